@@ -1,0 +1,3 @@
+// Package port reserves loopback ports for test servers that stop and start
+// again, while other test binaries do the same.
+package port
