@@ -1,0 +1,52 @@
+package body
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+var (
+	// ErrTooLarge means that the body is past the Scope's limit or that of an
+	// outer [http.MaxBytesReader].
+	ErrTooLarge = errors.New("the request body is too large")
+
+	// ErrBroken means that the upload ended early or could not be read.
+	ErrBroken = errors.New("the request body broke off")
+
+	// ErrDrained means that the body was used up before the guard saw it.
+	ErrDrained = errors.New("earlier middleware has read the request body: " +
+		"put the guard before it, or have it restore r.Body and r.ContentLength")
+)
+
+// faultOf names what went wrong when the source ended with err. It returns nil
+// for a body that arrived whole.
+func (s *Scope) faultOf(err error) error {
+	if errors.Is(err, io.EOF) {
+		if s.buf.size() < s.atLeast {
+			return ErrDrained
+		}
+		return nil
+	}
+	if errors.Is(err, http.ErrBodyReadAfterClose) {
+		return ErrDrained
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("%w: %w", ErrTooLarge, err)
+	}
+	return fmt.Errorf("%w: %w", ErrBroken, err)
+}
+
+// leastSize is how many bytes r's body has if nobody has read from it.
+func leastSize(r *http.Request) int64 {
+	switch {
+	case r.ContentLength < 0 && len(r.Header["Content-Type"]) > 0:
+		// A drained stream looks like an empty one, but for the type it announced.
+		return 1
+	case r.ContentLength > 0 && len(r.Header["Content-Encoding"]) > 0:
+		// Decompressing middleware may leave the compressed length behind.
+		return 1
+	}
+	return r.ContentLength
+}
