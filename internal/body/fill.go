@@ -17,6 +17,20 @@ func (s *Scope) Small() (data []byte, ok bool, err error) {
 	return s.buf.window, true, nil
 }
 
+// All is like Small, but copies a longer body into memory.
+func (s *Scope) All() ([]byte, error) {
+	if data, ok, err := s.Small(); ok || err != nil {
+		return data, err
+	}
+	size, err := s.Size()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	_, err = io.ReadFull(s.From(0), data)
+	return data, err
+}
+
 // Size buffers the whole body and returns its length.
 func (s *Scope) Size() (int64, error) {
 	s.mu.Lock()

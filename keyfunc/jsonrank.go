@@ -1,0 +1,82 @@
+package keyfunc
+
+import (
+	"math/bits"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A rank places a member in its object: a hash of its case-folded name, above
+// its position. Names that encoding/json takes for one field therefore keep
+// their order. So do names whose hashes collide, which can only make two
+// requests differ.
+type rank uint64
+
+// positionBits is enough for the members that fit in 1 MiB.
+const positionBits = 20
+
+func newRank(name []byte, position int) rank {
+	const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
+	hash := uint64(fnvOffset)
+	for i := 0; i < len(name); {
+		r, size := rune(name[i]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRune(name[i:])
+			r = foldRune(r)
+		} else if 'a' <= r && r <= 'z' {
+			r -= 'a' - 'A'
+		}
+		hash = (hash ^ uint64(r)) * fnvPrime
+		i += size
+	}
+	// FNV mixes its low bits best, so those are kept.
+	return rank(hash<<positionBits | uint64(position))
+}
+
+func (r rank) position() int { return int(r & (1<<positionBits - 1)) }
+
+// foldRune returns the lowest rune that equals r when case is ignored.
+func foldRune(r rune) rune {
+	lowest := r
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		lowest = min(lowest, other)
+	}
+	return lowest
+}
+
+// sortRanks sorts ranks. It borrows the capacity of spare, and returns it.
+// Hashes are spread evenly, so dealing them into about as many buckets as there
+// are ranks sorts a wide object in linear time.
+func sortRanks(ranks, spare []rank) []rank {
+	const fewRanks = 48
+	if len(ranks) <= fewRanks {
+		slices.Sort(ranks)
+		return spare
+	}
+	bucketBits := bits.Len(uint(len(ranks))) - 1
+	shift, buckets := 64-bucketBits, 1<<bucketBits
+	spare = slices.Grow(spare[:0], len(ranks)+buckets)
+	unsorted, next := spare[:len(ranks)], spare[len(ranks):len(ranks)+buckets]
+	copy(unsorted, ranks)
+	clear(next)
+	for _, r := range unsorted {
+		next[r>>shift]++
+	}
+	var start rank
+	for i, size := range next {
+		next[i], start = start, start+size
+	}
+	for _, r := range unsorted {
+		ranks[next[r>>shift]] = r
+		next[r>>shift]++
+	}
+	start = 0
+	for _, end := range next {
+		if end-start > 1 {
+			slices.Sort(ranks[start:end])
+		}
+		start = end
+	}
+	return spare
+}

@@ -1,0 +1,61 @@
+package keyfunc
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// A Func derives a string from a request. It is called concurrently.
+//
+// Under a guard it may read, close or replace r.Body and parse the form: the
+// next Func and the handler still get every byte. The Funcs of this package also
+// work with no guard; they then keep what they read in memory, behind r.Body.
+//
+// An error that wraps [ErrMissing] or [ErrInvalid] gives a 400 with the error's
+// text, so keep request values and secrets out of it. Any other is a logged 500.
+type Func func(*http.Request) (string, error)
+
+// The texts are made to end a clause: fmt.Errorf("the session is %w", ErrMissing).
+var (
+	// ErrMissing means that the request has no such value, or a blank one.
+	ErrMissing = errors.New("missing")
+
+	// ErrInvalid means that the value is malformed or ambiguous.
+	ErrInvalid = errors.New("invalid")
+)
+
+// A subject is a value as error messages name it, such as `header "X-User-Id"`.
+type subject struct {
+	label   string
+	missing error // made once: FirstOf meets it on ordinary requests
+}
+
+func newSubject(kind, name string) subject {
+	if name == "" {
+		panic("keyfunc: the name of a " + kind + " must not be empty")
+	}
+	label := fmt.Sprintf("%s %q", kind, name)
+	return subject{label, fmt.Errorf("%s is %w", label, ErrMissing)}
+}
+
+func (s subject) invalid(cause string) error {
+	return fmt.Errorf("%s is %w: %s", s.label, ErrInvalid, cause)
+}
+
+// only returns the one value that all of values agree on. Picking the first or
+// the last could lock one thing while the handler acts on another.
+func (s subject) only(values ...string) (string, error) {
+	for _, value := range values {
+		if value != values[0] {
+			return "", s.invalid("it has two different values")
+		}
+	}
+	if len(values) == 0 || isBlank(values[0]) {
+		return "", s.missing
+	}
+	return values[0], nil
+}
+
+func isBlank(value string) bool { return strings.TrimSpace(value) == "" }

@@ -1,0 +1,51 @@
+package keyfunc
+
+import (
+	"mime"
+	"net/http"
+	"strings"
+)
+
+const (
+	formType     = "application/x-www-form-urlencoded"
+	formDataType = "multipart/form-data"
+)
+
+// A media is a Content-Type, less what doesn't change its meaning.
+type media struct {
+	name      string // in lower case; empty if the parameters don't parse
+	canonical string // name and parameters, but for charset=utf-8 and the boundary
+	boundary  string // of a multipart type
+}
+
+func mediaOf(r *http.Request) media {
+	var header string
+	if values := r.Header["Content-Type"]; len(values) > 0 {
+		header = values[0]
+	}
+	// The usual headers need no parser, which would allocate.
+	name, rest, _ := strings.Cut(header, ";")
+	if rest == "" || strings.EqualFold(strings.TrimSpace(rest), "charset=utf-8") {
+		name = strings.ToLower(strings.TrimSpace(name))
+		return media{name: name, canonical: name}
+	}
+
+	name, parameters, err := mime.ParseMediaType(header)
+	if err != nil {
+		return media{canonical: header}
+	}
+	m := media{name: name}
+	if strings.EqualFold(parameters["charset"], "utf-8") {
+		delete(parameters, "charset")
+	}
+	if strings.HasPrefix(name, "multipart/") {
+		m.boundary = parameters["boundary"]
+		delete(parameters, "boundary")
+	}
+	m.canonical = mime.FormatMediaType(name, parameters)
+	return m
+}
+
+func (m media) isJSON() bool {
+	return m.name == "application/json" || strings.HasSuffix(m.name, "+json")
+}
