@@ -1,0 +1,102 @@
+package redislock
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"strings"
+	"time"
+)
+
+// HandOff settles the lock by passing it on, for work that ends in another
+// goroutine or process. The name stays held, unrenewed, for within. Give the
+// ticket to [Locker.Resume]. Release and Complete then only end the lock's context.
+//
+// The error is [ErrLost], [ErrUnavailable] or [ErrClosed]. If Redis was asked and
+// gave no answer, nobody has the lock: its context ends with [ErrLost].
+func (k *Lock) HandOff(_ context.Context, within time.Duration) (ticket string, err error) {
+	switch {
+	case k == nil:
+		return "", errNoLock
+	case within <= 0:
+		return "", errors.New("redislock: HandOff: within must be positive")
+	}
+	h, l := k.hold, k.hold.locker
+	s := &handOff{hold: h, within: within, next: newHeldValue(newToken(), h.value.tag()), done: make(chan error, 1)}
+
+	l.mu.Lock()
+	if err = k.inRedis(); err == nil {
+		s.start()
+	}
+	l.unlock()
+	if err == nil {
+		err = <-s.done
+	}
+	if err != nil {
+		return "", err
+	}
+	return encodeTicket(l.nameOf(h.key), s.next.token()), nil
+}
+
+// handOff is the swap of a holder's token for a ticket's.
+type handOff struct {
+	hold   *hold
+	entry  *entry
+	next   heldValue
+	within time.Duration
+	done   chan error
+}
+
+func (s *handOff) start() {
+	h, l := s.hold, s.hold.locker
+	h.settled = true
+	s.entry = h.vacate()
+	s.entry.settling++
+	h.admitNested()
+	swap := question{kind: opSwap, key: h.key, value: string(s.next), extra: string(h.value), ttl: s.within}
+	l.pipe.submit(&op{question: swap, to: s}, l.clock.now())
+}
+
+func (s *handOff) answered(o *op, r reply) {
+	h, err := s.hold, r.err
+	if err == nil && !r.yes {
+		err = ErrLost
+	}
+	if err != nil {
+		// The key has either token. The holder's settlement sees to its own.
+		h.settled, h.lost = h.top == nil, true
+		h.cancelLocks()
+		s.returnedLate(o)
+		if h.settled {
+			h.locker.discard(h.key, h.value)
+		}
+	}
+	s.entry.settling--
+	s.entry.advance()
+	s.done <- err
+}
+
+// returnedLate removes a ticket that nobody was given.
+func (s *handOff) returnedLate(*op) {
+	cleanUp := new(settlement)
+	cleanUp.prepareRelease(s.hold.key, s.next, s.within)
+	cleanUp.start(s.hold.locker, nil)
+}
+
+// A ticket is "dg1t", the token, and the name in base64, so it is safe in a header or URL.
+const ticketMark = "dg1t"
+
+func encodeTicket(name string, t token) string {
+	return ticketMark + t.String() + base64.RawURLEncoding.EncodeToString([]byte(name))
+}
+
+func decodeTicket(ticket string) (name string, t token, err error) {
+	rest, marked := strings.CutPrefix(ticket, ticketMark)
+	if marked && len(rest) > tokenSize {
+		if name, err := base64.RawURLEncoding.DecodeString(rest[tokenSize:]); err == nil {
+			copy(t[:], rest)
+			return string(name), t, nil
+		}
+	}
+	return "", t, errors.New("redislock: Resume: this is not a ticket from HandOff")
+}

@@ -1,0 +1,136 @@
+package redislock
+
+import (
+	"runtime"
+	"time"
+)
+
+const (
+	maxBatchOps   = 512
+	maxBatchBytes = 256 << 10
+	maxQueued     = 1 << 16 // takes in one lane; other ops are bounded by the locks held
+
+	// Batches in flight hide a slow link. More would only make each smaller.
+	usualFlights = 4
+	// A batch on a dead connection stays inside the client long after its ops have
+	// timed out. So when none has left for this long, the lane allows one more.
+	stalledAfter = 400 * time.Millisecond
+	maxFlights   = 32
+)
+
+// A lane gathers ops into batches. Its goroutines live only while it has work.
+type lane struct {
+	pipe    *pipe
+	carrier carrier
+
+	urgent, takes []*op
+	flights       int
+	extraFlights  int
+	gathering     bool // a goroutine is about to take what is queued
+	lastTaken     instant
+	stall         alarm
+}
+
+type carrier interface {
+	// carry runs without Locker.mu, and may block.
+	carry(b *batch)
+	// land runs under Locker.mu, after carry.
+	land(b *batch)
+}
+
+func (ln *lane) enqueue(o *op) {
+	ln.urgent, ln.takes = dropAnswered(ln.urgent), dropAnswered(ln.takes)
+	switch {
+	case o.kind != opTake:
+		ln.urgent = append(ln.urgent, o)
+	case len(ln.takes) < maxQueued:
+		ln.takes = append(ln.takes, o)
+	default:
+		ln.pipe.answer(o, reply{err: errQueueFull})
+	}
+	ln.launch()
+}
+
+// dropAnswered keeps a lane that is stuck from collecting ops that have timed out.
+func dropAnswered(queue []*op) []*op {
+	for len(queue) > 0 && !queue[0].pending.listed() {
+		queue[0], queue = nil, queue[1:]
+	}
+	return queue
+}
+
+func (ln *lane) needsGatherer() bool {
+	return !ln.gathering && len(ln.urgent)+len(ln.takes) > 0
+}
+
+func (ln *lane) launch() {
+	l := ln.pipe.locker
+	switch {
+	case !ln.needsGatherer():
+	case ln.flights < usualFlights+ln.extraFlights:
+		ln.flights++
+		ln.gathering = true
+		l.spawn(ln.fly)
+	case ln.stall.slot == 0 && ln.flights < maxFlights:
+		l.clock.set(&ln.stall, ln, ln.lastTaken+stalledAfter)
+	}
+}
+
+func (ln *lane) ring(now instant) {
+	if ln.needsGatherer() && now >= ln.lastTaken+stalledAfter {
+		ln.extraFlights++
+	}
+	ln.launch()
+}
+
+func (ln *lane) fly() {
+	b := newBatch()
+	defer b.recycle()
+	for more := true; more; {
+		// Callers that are ready to run queue their ops first. A lone caller loses nothing.
+		runtime.Gosched()
+		ln.gather(b)
+		if len(b.ops) > 0 {
+			ln.carrier.carry(b)
+		}
+		more = ln.land(b)
+	}
+}
+
+func (ln *lane) gather(b *batch) {
+	p, l := ln.pipe, ln.pipe.locker
+	b.reset()
+	l.mu.Lock()
+	defer l.unlock()
+	p.batches++
+	b.taken = l.clock.now()
+	ln.urgent = b.fill(ln.urgent, p)
+	ln.takes = b.fill(ln.takes, p)
+	ln.lastTaken, ln.gathering = b.taken, false
+	ln.launch()
+}
+
+// land reports whether this goroutine is to gather the next batch.
+func (ln *lane) land(b *batch) (more bool) {
+	l := ln.pipe.locker
+	l.mu.Lock()
+	defer l.unlock()
+	ln.pipe.landed = l.clock.now()
+	if ln.extraFlights > 0 && ln.pipe.landed-b.taken >= stalledAfter {
+		ln.extraFlights--
+	}
+	// Ops that the answers give rise to need no new goroutine.
+	nextIsOurs := !ln.gathering
+	ln.gathering = true
+	ln.carrier.land(b)
+	if nextIsOurs {
+		ln.gathering = false
+		if ln.needsGatherer() && ln.flights <= usualFlights+ln.extraFlights {
+			ln.gathering = true
+			return true
+		}
+	}
+	ln.flights--
+	ln.launch()
+	return false
+}

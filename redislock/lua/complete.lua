@@ -1,0 +1,22 @@
+-- Marks names as done if they are ours or free, and wakes all their waiters.
+-- Returns the positions of the keys that are another's.
+local channels = ARGV[1]
+local missed, written = {}, false
+
+for i, key in ipairs(KEYS) do
+  local done, ttl = ARGV[2 * i], ARGV[2 * i + 1]
+  -- Read one by one: a former holder and its successor may be in the same batch.
+  local value = redis.call('MGET', key)[1]
+  local token, line = held(value)
+  if token == tokenOf(done) or (not value and redis.call('EXISTS', key) == 0) then
+    if not written then allowWhenFull(key, ttl) end
+    written = true
+    redis.call('SET', key, done, 'PX', ttl)
+    wake(channels, key, line or '')
+  elseif value and string.sub(value, 1, 26) == string.sub(done, 1, 26) then
+    redis.call('PEXPIRE', key, ttl) -- a resend: write again, so that WAIT covers it
+  else
+    missed[#missed + 1] = i
+  end
+end
+return missed

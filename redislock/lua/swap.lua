@@ -1,0 +1,14 @@
+-- Gives a held name another token, keeping its line. A ttl of 0 keeps the key's own.
+-- Returns nil if that is done, or else the value in the way.
+local key, to, ttl, from = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
+
+local value = redis.call('MGET', key)[1]
+local token, line = held(value)
+if token ~= tokenOf(from) and token ~= tokenOf(to) then -- the second is a resend
+  return value or ''
+end
+if ttl == 0 then ttl = math.max(redis.call('PTTL', key), 1) end
+ttl = string.format('%.0f', ttl)
+allowWhenFull(key, ttl)
+redis.call('SET', key, to .. line, 'PX', ttl)
+return false

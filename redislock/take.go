@@ -1,0 +1,133 @@
+package redislock
+
+import "log/slog"
+
+// ask sends a take for the claim at the head.
+func (e *entry) ask(c *claim, now instant) {
+	l := e.locker
+	o := &op{question: question{kind: opTake, key: e.key, ttl: c.firstTTL()}, to: e}
+	switch {
+	case e.place != "":
+		e.place = newHeldValue(e.place.token(), c.Tag)
+		o.scripted = true
+	case c.fresh != "":
+		e.place, c.fresh = c.fresh, ""
+	default:
+		e.place = newHeldValue(newToken(), c.Tag)
+	}
+	// A waiter first tries the cheap SET like anyone else, unless the name is known to be contended.
+	if e.waiters.len > 0 && (o.scripted || e.waiters.len > 1) {
+		token := e.place.token()
+		o.scripted, o.extra = true, token.String()+l.id.String()
+	}
+	o.value = string(e.place)
+	e.attempt, e.asker, e.recheck = o, c, false
+	l.pipe.submit(o, now)
+}
+
+func (e *entry) answered(o *op, r reply) {
+	l := e.locker
+	c := e.asker
+	e.attempt, e.asker = nil, nil
+	e.parked.leave()
+
+	var found stored
+	if r.err == nil && !r.yes {
+		found = decodeValue(r.value)
+		r.yes = found.heldBy(e.place.token()) // something between us and Redis sent the SET twice
+	}
+	switch {
+	case r.err != nil:
+		if o.batch == 0 && !o.scripted {
+			e.place = ""
+		}
+		e.fail(r.err)
+	case !r.yes:
+		e.keptOut(o, found)
+	case c == nil:
+		e.leavePlace()
+	case l.pipe.landed >= safeUntil(o.submitted, o.ttl):
+		e.fail(errSlowerThanTTL)
+	default:
+		h := e.seat(c, e.place, o.submitted)
+		h.confirmed(o.submitted, o.ttl)
+		c.decide(&h.first, nil)
+	}
+	e.advance()
+}
+
+func (e *entry) keptOut(o *op, found stored) {
+	if found.state == Unknown {
+		e.locker.note(slog.LevelWarn, "redislock: a value is damaged, of an unknown version or another program's; its name counts as held", e.key, nil)
+	}
+	e.refuseKeptOut(found.taken(e.name()), o.batch)
+	switch {
+	case o.resends > 0:
+		e.leavePlace() // an earlier copy of the take may still be on its way
+	case found.state == Done || (e.waiters.len == 0 && !o.scripted):
+		e.place = "" // it is in no line
+	case o.extra != "":
+		e.locker.waker.park(e)
+	}
+}
+
+// fail passes an outage on to the claims. The first that may fail open becomes the holder.
+func (e *entry) fail(err error) {
+	for c := e.head(); c != nil; c = e.head() {
+		if c.FailOpen && e.locker.phase == running {
+			e.failOpen(c, err, e.locker.clock.now())
+			return
+		}
+		c.refuse(err)
+	}
+}
+
+func (e *entry) failOpen(c *claim, cause error, now instant) {
+	// If the unanswered take did run, the key is this holder's to settle.
+	t := newToken()
+	if e.place != "" {
+		t = e.place.token()
+	}
+	h := e.seat(c, newHeldValue(t, c.Tag), now)
+	h.degrade(cause)
+	c.decide(&h.first, nil)
+}
+
+// seat makes a claim the holder, and refuses the others that won't wait for it.
+func (e *entry) seat(c *claim, value heldValue, taken instant) *hold {
+	c.link.leave()
+	e.dropAttempt()
+	e.parked.leave()
+	e.place = ""
+	e.holder = newHold(e, c, value, taken)
+	if e.head() != nil {
+		e.refuseKeptOut(e.holder.taken(), everyBatch)
+	}
+	return e.holder
+}
+
+func (e *entry) dropAttempt() {
+	if e.attempt != nil {
+		e.locker.pipe.withdraw(e.attempt)
+		e.attempt, e.asker = nil, nil
+	}
+}
+
+// leavePlace removes the claims' token from Redis, whether it holds the name or stands in line.
+func (e *entry) leavePlace() {
+	place := e.place
+	e.place = ""
+	e.parked.leave()
+	e.locker.discard(e.key, place)
+}
+
+func (e *entry) returnedLate(o *op) {
+	l, value := e.locker, heldValue(o.value)
+	// e may have left the table since. A holder that failed open settles the key itself.
+	if now := l.table[o.key]; now != nil {
+		if now.remembered != nil || (now.holder != nil && now.holder.value.token() == value.token()) {
+			return
+		}
+	}
+	l.discard(o.key, value)
+}
