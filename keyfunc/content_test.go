@@ -136,6 +136,7 @@ func TestContentComparesBytesWhereItCannotParse(t *testing.T) {
 		"far too deep":    jsonPair(strings.Repeat("[", body.MemoryLimit), strings.Repeat("[", body.MemoryLimit-1)),
 		"JSON over 1 MiB": jsonPair(padded(`{"a":1,"b":"%s"}`, over), padded(`{"b":"%s","a":1}`, over)),
 		"form over 1 MiB": formPair(padded("a=1&b=%s", over), padded("b=%s&a=1", over)),
+		"too many fields": formPair("b=1"+strings.Repeat("&a=1", 10_000), strings.Repeat("a=1&", 10_000)+"b=1"),
 		"last byte":       jsonPair(padded("%s1", 3*over), padded("%s2", 3*over)),
 		"first byte":      jsonPair(padded("1%s", 3*over), padded("2%s", 3*over)),
 		"plain text":      {jsonBody(`[1]`).as("text/plain"), jsonBody(`[ 1]`).as("text/plain")},

@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+// maxFields is as many as net/url parses. It also bounds the memory that a body
+// of tiny fields or parts can take.
+const maxFields = 10_000
+
 // A field is one pair of a query or a URL-encoded form.
 type field struct {
 	name, value string
@@ -45,7 +49,7 @@ func isUnencoded(c rune) bool { return c <= ' ' || c == '"' || c == '<' }
 // false if decoding would lose some of it.
 func (d *digester) addFields(text string) bool {
 	defer d.dropFields()
-	if strings.ContainsFunc(text, isUnencoded) {
+	if strings.ContainsFunc(text, isUnencoded) || strings.Count(text, "&") >= maxFields {
 		return false
 	}
 	if text != "" {

@@ -30,7 +30,6 @@ func newRank(name []byte, position int) rank {
 		hash = (hash ^ uint64(r)) * fnvPrime
 		i += size
 	}
-	// FNV mixes its low bits best, so those are kept.
 	return rank(hash<<positionBits | uint64(position))
 }
 

@@ -14,9 +14,6 @@ import (
 	"github.com/dupguard/dupguard/internal/body"
 )
 
-// maxParts bounds the memory that a body of tiny parts can take.
-const maxParts = 10_000
-
 // A partDigest stands for one part, whatever the size of its name or content.
 type partDigest struct{ name, content [sha256.Size]byte }
 
@@ -36,7 +33,7 @@ func (d *digester) addParts(b *body.Scope, m media) (bool, error) {
 
 func (d *digester) digestParts(reader *multipart.Reader, isForm bool) ([]partDigest, bool) {
 	var parts []partDigest
-	for range maxParts + 1 {
+	for range maxFields + 1 {
 		part, err := reader.NextRawPart()
 		if err != nil {
 			return parts, endOfParts(err)

@@ -60,6 +60,9 @@ func (s *Scope) restart(r *http.Request) {
 	defer s.mu.Unlock()
 	s.offset = 0
 	r.Body = (*reader)(s)
+	if s.unguarded && s.buf == nil {
+		r.Body = s.source // no HandOver will do it
+	}
 }
 
 // HandOver ends the key phase. If no key function read the body, r.Body is the

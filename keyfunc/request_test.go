@@ -1,0 +1,101 @@
+package keyfunc_test
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+
+	"github.com/dupguard/dupguard/keyfunc"
+)
+
+func TestHeader(t *testing.T) {
+	sent := func(values ...string) message { return message{}.with("X-User-Id", values...) }
+	checkLookups(t, keyfunc.Header("x-user-ID"), map[string]lookup{
+		"present":        {sent("alice"), "alice", nil},
+		"repeated":       {sent("alice", "alice"), "alice", nil},
+		"absent":         {sent(), "", keyfunc.ErrMissing},
+		"blank":          {sent(" \t"), "", keyfunc.ErrMissing},
+		"two values":     {sent("alice", "bob"), "", keyfunc.ErrInvalid},
+		"blank and more": {sent("", "bob"), "", keyfunc.ErrInvalid},
+	})
+}
+
+func TestCookie(t *testing.T) {
+	sent := func(values ...string) message { return message{}.with("Cookie", values...) }
+	checkLookups(t, keyfunc.Cookie("session"), map[string]lookup{
+		"among others": {sent("theme=dark; session=s1"), "s1", nil},
+		"absent":       {sent("Session=s1"), "", keyfunc.ErrMissing},
+		"blank":        {sent("session="), "", keyfunc.ErrMissing},
+		"two values":   {sent("session=s1", "session=s2"), "", keyfunc.ErrInvalid},
+	})
+}
+
+func TestQuery(t *testing.T) {
+	checkLookups(t, keyfunc.Query("id"), map[string]lookup{
+		"decoded":          {query("a=1&%69d=x+%2Fy"), "x /y", nil},
+		"repeated":         {query("id=1&id=%31"), "1", nil},
+		"beside a bad one": {query("a=100%&id=1"), "1", nil},
+		"in the body only": {formBody("id=1"), "", keyfunc.ErrMissing},
+		"blank":            {query("id=+"), "", keyfunc.ErrMissing},
+		"two values":       {query("id=1&id=2"), "", keyfunc.ErrInvalid},
+		"bad escape":       {query("id=%zz"), "", keyfunc.ErrInvalid},
+		"semicolon":        {query("id=1;a=2"), "", keyfunc.ErrInvalid},
+	})
+}
+
+func TestHost(t *testing.T) {
+	for host, want := range map[string]string{
+		"Shop.Example.COM:8443": "shop.example.com",
+		"shop.example.com":      "shop.example.com",
+		"[2001:DB8::1]:80":      "2001:db8::1",
+		"[2001:db8::1]":         "2001:db8::1",
+	} {
+		if got, err := keyfunc.Host(&http.Request{Host: host}); got != want || err != nil {
+			t.Errorf("Host(%q) = %q, %v", host, got, err)
+		}
+	}
+	if _, err := keyfunc.Host(&http.Request{}); !errors.Is(err, keyfunc.ErrMissing) {
+		t.Errorf("with no host: %v", err)
+	}
+}
+
+func TestErrorsNameTheCauseAndEchoNothing(t *testing.T) {
+	for want, c := range map[string]struct {
+		f       keyfunc.Func
+		message message
+	}{
+		`header "X-User-Id" is missing`:                                {keyfunc.Header("X-User-Id"), message{}},
+		`query parameter "id" is invalid: it has two different values`: {keyfunc.Query("id"), query("id=secret&id=2")},
+		`JSON field "a.b" is invalid: the body is not valid JSON`:      {keyfunc.JSONField("a.b"), jsonBody(`{secret`)},
+		`JSON field "a" is missing: the body is not a JSON object`:     {keyfunc.JSONField("a"), formBody("a=secret")},
+		`cookie "s" is missing, and path parameter "id" is missing`: {
+			keyfunc.FirstOf(keyfunc.Cookie("s"), keyfunc.PathValue("id")), message{},
+		},
+		`form field "a" is invalid: the body is not a well-formed multipart form`: {
+			keyfunc.PostFormValue("a"), multipartBody("x", "secret\r\n\r\n"),
+		},
+	} {
+		if _, err := run(t, c.f, c.message); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestBadArgumentsPanicAtStartUp(t *testing.T) {
+	for name, construct := range map[string]func(){
+		"empty name":      func() { keyfunc.Header("") },
+		"empty path step": func() { keyfunc.JSONField("order..id") },
+		"empty exception": func() { keyfunc.ContentExcept("a", "") },
+		"no Func":         func() { keyfunc.Join() },
+		"nil Func":        func() { keyfunc.FirstOf(keyfunc.Host, nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() {
+				if recover() == nil {
+					t.Error("no panic")
+				}
+			}()
+			construct()
+		})
+	}
+}
