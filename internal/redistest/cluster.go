@@ -117,7 +117,7 @@ func (s *Server) claims(t TB, slot int) bool {
 	t.Helper()
 	client := s.connect()
 	defer client.Close()
-	ranges, err := client.ClusterSlots(context.Background()).Result()
+	ranges, err := client.ClusterSlots(context.Background()).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS.
 	must(t, "read the slots of "+s.Addr, err)
 	return slices.ContainsFunc(ranges, func(r redis.ClusterSlot) bool {
 		return r.Start <= slot && slot <= r.End && strings.HasSuffix(r.Nodes[0].Addr, ":"+s.port)
