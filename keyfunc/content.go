@@ -38,10 +38,9 @@ func ContentExcept(names ...string) Func {
 		d := newDigester(except)
 		defer d.release()
 
-		m := mediaOf(r)
+		types, encodings := r.Header["Content-Type"], r.Header["Content-Encoding"]
+		m := mediaOf(types)
 		d.record = appendString(append(d.record, formatVersion), m.canonical)
-		types := r.Header["Content-Type"]
-		encodings := r.Header["Content-Encoding"]
 		d.record = appendList(d.record, types[min(1, len(types)):])
 		d.record = appendList(d.record, encodings)
 		d.record = appendList(d.record, r.Header["Content-Range"])

@@ -15,7 +15,7 @@ import (
 func PostFormValue(name string) Func {
 	formField := newSubject("form field", name)
 	return func(r *http.Request) (string, error) {
-		switch m := mediaOf(r); m.name {
+		switch m := mediaOf(r.Header["Content-Type"]); m.name {
 		case formType:
 			b := body.Of(r)
 			if form := b.ParsedForm(); form != nil {

@@ -3,6 +3,7 @@ package keyfunc
 import (
 	"math/bits"
 	"slices"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -23,7 +24,9 @@ func newRank(name []byte, position int) rank {
 		r, size := rune(name[i]), 1
 		if r >= utf8.RuneSelf {
 			r, size = utf8.DecodeRune(name[i:])
-			r = foldRune(r)
+			if folds := foldTable(); int(r) < len(folds) {
+				r -= rune(folds[r])
+			}
 		} else if 'a' <= r && r <= 'z' {
 			r -= 'a' - 'A'
 		}
@@ -35,14 +38,20 @@ func newRank(name []byte, position int) rank {
 
 func (r rank) position() int { return int(r & (1<<positionBits - 1)) }
 
-// foldRune returns the lowest rune that equals r when case is ignored.
-func foldRune(r rune) rune {
-	lowest := r
-	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-		lowest = min(lowest, other)
+// foldTable says how far each rune is from the lowest that equals it when case is
+// ignored. Asking package unicode every time would cost more than all the rest.
+var foldTable = sync.OnceValue(func() []uint16 {
+	last := unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi
+	distances := make([]uint16, last+1)
+	for r := range rune(len(distances)) {
+		lowest := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			lowest = min(lowest, other)
+		}
+		distances[r] = uint16(r - lowest)
 	}
-	return lowest
-}
+	return distances
+})
 
 // sortRanks sorts ranks. It borrows the capacity of spare, and returns it.
 // Hashes are spread evenly, so dealing them into about as many buckets as there

@@ -23,11 +23,13 @@ func (s *scanner) done() bool {
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (s *scanner) peek() byte {
-	for ; s.pos < len(s.text); s.pos++ {
-		if c := s.text[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+	for i := s.pos; i < len(s.text); i++ {
+		if c := s.text[i]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			s.pos = i
 			return c
 		}
 	}
+	s.pos = len(s.text)
 	return 0
 }
 

@@ -15,71 +15,67 @@ const notUTF8 = 0xFF
 // copied, and a lone surrogate becomes notUTF8, where encoding/json would merge
 // them all into U+FFFD.
 func (s *scanner) appendString(dst []byte) []byte {
-	s.pos++
-	for {
-		dst = s.appendPlain(dst)
-		switch rest := s.text[s.pos:]; {
-		case len(rest) > 0 && rest[0] == '"':
-			s.pos++
+	text, i := s.text, s.pos+1
+	for i < len(text) {
+		if i+8 <= len(text) {
+			word := binary.LittleEndian.Uint64(text[i:])
+			dst = binary.LittleEndian.AppendUint64(dst, word)
+			stops := stopBytes(word)
+			if stops == 0 {
+				i += 8
+				continue
+			}
+			plain := bits.TrailingZeros64(stops) / 8
+			dst, i = dst[:len(dst)-8+plain], i+plain
+		}
+		switch c := text[i]; {
+		case c == '"':
+			s.pos = i + 1
 			return dst
-		case len(rest) > 1 && rest[0] == '\\':
-			dst = s.appendEscape(dst, rest)
+		case c < ' ':
+			i = len(text)
+		case c != '\\':
+			dst, i = append(dst, c), i+1
+		case i+1 < len(text) && shortEscapes[text[i+1]] != 0:
+			dst, i = append(dst, shortEscapes[text[i+1]]), i+2
 		default:
-			s.fail()
-			return dst
+			dst, i = s.appendUnicodeEscape(dst, i)
 		}
 	}
+	s.fail()
+	return dst
 }
 
-// appendPlain copies up to the next quote, backslash or control character,
-// eight bytes at a time.
-func (s *scanner) appendPlain(dst []byte) []byte {
+// stopBytes marks the first quote, backslash or control character among eight
+// bytes: a subtraction borrows there, which sets the byte's high bit. Bytes
+// after it may be marked too.
+func stopBytes(word uint64) uint64 {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	text, i := s.text, s.pos
-	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		// Each subtraction borrows, and so sets the high bit, in a byte that is
-		// a quote, a backslash, or below a space. The lowest such bit is exact.
-		borrows := ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)
-		if stops := borrows &^ word & highBits; stops != 0 {
-			n := bits.TrailingZeros64(stops) / 8
-			s.pos = i + n
-			return dst[:len(dst)-8+n]
-		}
-	}
-	for ; i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\'; i++ {
-		dst = append(dst, text[i])
-	}
-	s.pos = i
-	return dst
+	borrows := ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)
+	return borrows &^ word & highBits
 }
 
 var shortEscapes = [256]byte{
 	'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t',
 }
 
-// appendEscape decodes the escape that starts rest, the text from pos on.
-func (s *scanner) appendEscape(dst, rest []byte) []byte {
-	if c := shortEscapes[rest[1]]; c != 0 {
-		s.pos += 2
-		return append(dst, c)
-	}
-	r, ok := unicodeEscape(rest)
+// appendUnicodeEscape decodes the escape at i and returns where it ends, or the
+// end of the text if it is malformed.
+func (s *scanner) appendUnicodeEscape(dst []byte, i int) ([]byte, int) {
+	r, ok := unicodeEscape(s.text[i:])
 	if !ok {
-		s.fail()
-		return dst
+		return dst, len(s.text)
 	}
-	s.pos += unicodeEscapeLength
+	i += unicodeEscapeLength
 	if utf16.IsSurrogate(r) {
-		low, _ := unicodeEscape(rest[unicodeEscapeLength:])
+		low, _ := unicodeEscape(s.text[i:])
 		if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
 			s.loneSurrogate = true
-			return append(dst, notUTF8)
+			return append(dst, notUTF8), i
 		}
-		s.pos += unicodeEscapeLength
+		i += unicodeEscapeLength
 	}
-	return utf8.AppendRune(dst, r)
+	return utf8.AppendRune(dst, r), i
 }
 
 const unicodeEscapeLength = len(`\u0000`)

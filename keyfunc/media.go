@@ -2,11 +2,11 @@ package keyfunc
 
 import (
 	"mime"
-	"net/http"
 	"strings"
 )
 
 const (
+	jsonType     = "application/json"
 	formType     = "application/x-www-form-urlencoded"
 	formDataType = "multipart/form-data"
 )
@@ -18,10 +18,14 @@ type media struct {
 	boundary  string // of a multipart type
 }
 
-func mediaOf(r *http.Request) media {
-	var header string
-	if values := r.Header["Content-Type"]; len(values) > 0 {
-		header = values[0]
+// mediaOf reads the first of a request's Content-Type headers, as net/http does.
+func mediaOf(headers []string) media {
+	if len(headers) == 0 {
+		return media{}
+	}
+	header := headers[0]
+	if header == jsonType {
+		return media{name: jsonType, canonical: jsonType}
 	}
 	// The usual headers need no parser, which would allocate.
 	name, rest, _ := strings.Cut(header, ";")
@@ -47,5 +51,5 @@ func mediaOf(r *http.Request) media {
 }
 
 func (m media) isJSON() bool {
-	return m.name == "application/json" || strings.HasSuffix(m.name, "+json")
+	return m.name == jsonType || strings.HasSuffix(m.name, "+json")
 }

@@ -69,11 +69,12 @@ func (b *buffer) spill() error {
 		// allows that only once it is closed.
 		b.file, b.linked = file, os.Remove(file.Name()) != nil
 	}
-	if _, err := b.file.Write(b.window); err != nil {
+	// Whole pages are cheaper to write, so the window's odd byte stays.
+	if _, err := b.file.Write(b.window[:MemoryLimit]); err != nil {
 		return fmt.Errorf("buffering the request body: %w", err)
 	}
-	b.spilled += int64(len(b.window))
-	b.window = b.window[:0]
+	b.spilled += MemoryLimit
+	b.window = append(b.window[:0], b.window[MemoryLimit:]...)
 	return nil
 }
 

@@ -24,7 +24,7 @@ var (
 // for a body that arrived whole.
 func (s *Scope) faultOf(err error) error {
 	if errors.Is(err, io.EOF) {
-		if s.buf.size() < s.atLeast {
+		if s.endedEarly() {
 			return ErrDrained
 		}
 		return nil
@@ -38,15 +38,12 @@ func (s *Scope) faultOf(err error) error {
 	return fmt.Errorf("%w: %w", ErrBroken, err)
 }
 
-// leastSize is how many bytes r's body has if nobody has read from it.
-func leastSize(r *http.Request) int64 {
-	switch {
-	case r.ContentLength < 0 && len(r.Header["Content-Type"]) > 0:
+// endedEarly reports whether bytes are gone from a source that ended cleanly.
+func (s *Scope) endedEarly() bool {
+	if s.buf.size() == 0 {
 		// A drained stream looks like an empty one, but for the type it announced.
-		return 1
-	case r.ContentLength > 0 && len(r.Header["Content-Encoding"]) > 0:
-		// Decompressing middleware may leave the compressed length behind.
-		return 1
+		return s.declared > 0 || s.declared < 0 && len(s.header["Content-Type"]) > 0
 	}
-	return r.ContentLength
+	// Decompressing middleware may leave the compressed length behind.
+	return s.buf.size() < s.declared && len(s.header["Content-Encoding"]) == 0
 }

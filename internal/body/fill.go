@@ -81,7 +81,7 @@ func (s *Scope) fill(size int64) error {
 	switch {
 	case s.phase == closed:
 		return http.ErrBodyReadAfterClose
-	case s.oversized:
+	case s.declared > s.limit:
 		return ErrTooLarge // unread, so no 100 Continue invites the upload
 	case s.buf == nil:
 		s.open()

@@ -22,10 +22,11 @@ const (
 // Attach, Rewind, HandOver and Close are called in that order by one
 // goroutine. The body may be read from any.
 type Scope struct {
-	source  io.ReadCloser
-	limit   int64
-	atLeast int64 // a source that ends sooner was drained
-	earlier forms // as earlier middleware left them
+	source   io.ReadCloser
+	limit    int64
+	declared int64 // Content-Length, or -1
+	header   http.Header
+	earlier  forms // as earlier middleware left them
 
 	mu        sync.Mutex // guards all below
 	buf       *buffer    // nil until the source is touched
@@ -34,7 +35,6 @@ type Scope struct {
 	offset    int64      // of r.Body
 	phase     phase
 	wanted    bool // a key function asked for bytes
-	oversized bool // by its Content-Length
 	unguarded bool // nobody will call Close, so there must be no file
 }
 
@@ -42,7 +42,7 @@ type Scope struct {
 // r must be the caller's own shallow copy of the request.
 func (s *Scope) Attach(r *http.Request, limit int64) {
 	s.source, s.limit = r.Body, limit
-	s.atLeast, s.oversized = leastSize(r), r.ContentLength > limit
+	s.declared, s.header = r.ContentLength, r.Header
 	s.earlier = formsOf(r)
 	s.earlier.lend(r)
 	r.Body = (*reader)(s)
