@@ -1,0 +1,99 @@
+package redislock_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/dupguard/dupguard/redislock"
+)
+
+func reenter(t *testing.T, l *redislock.Locker, from *redislock.Lock, name string) *redislock.Lock {
+	t.Helper()
+	return granted(t, acquireAsync(from.Context(), l, name, options{}))
+}
+
+func TestReentryAsksNothingAndTheLastReleaseSettles(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		outer := acquire(t, p.a, "n", options{})
+		between := reenter(t, p.a, outer, "other")
+		commands := m.CommandCount()
+		inner := reenter(t, p.a, between, "n")
+		equal(t, "the commands sent", m.CommandCount(), commands)
+		equal(t, "FromContext", redislock.FromContext(inner.Context()), inner)
+		is(t, (<-acquireAsync(inner.Context(), p.b, "n", options{})).err, redislock.ErrHeld)
+
+		is(t, outer.Release(t.Context()), nil)
+		time.Sleep(time.Minute)
+		refused(t, p.b, "n", options{}, redislock.ErrHeld)
+		is(t, inner.Release(t.Context()), nil)
+		equal(t, "the state", p.status(t, "n").State, redislock.Free)
+	})
+}
+
+func TestLongestKeepWins(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, _ *miniredis.Miniredis) {
+		for name, c := range map[string]struct {
+			innerKeep, outerKeep time.Duration
+			outerResult, want    string
+		}{
+			"inner":          {time.Hour, time.Minute, "outer", "inner"},
+			"outer":          {time.Minute, time.Hour, "outer", "outer"},
+			"outer released": {time.Hour, 0, "", "inner"},
+			"outer has none": {time.Minute, time.Hour, "", "inner"},
+		} {
+			outer := acquire(t, p.a, name, options{})
+			is(t, reenter(t, p.a, outer, name).Complete(t.Context(), []byte("inner"), c.innerKeep), nil)
+			refused(t, p.b, name, options{}, redislock.ErrHeld)
+			is(t, outer.Complete(t.Context(), []byte(c.outerResult), c.outerKeep), nil)
+			equal(t, name+": the keep", p.status(t, name).TTL, time.Hour)
+			equal(t, name+": the result", string(refused(t, p.b, name, options{}, redislock.ErrDone).Result), c.want)
+		}
+	})
+}
+
+func TestGoroutinesThatShareAContextExcludeOneAnother(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, _ *miniredis.Miniredis) {
+		outer := acquire(t, p.a, "n", options{})
+		first := reenter(t, p.a, outer, "n")
+		is(t, (<-acquireAsync(outer.Context(), p.a, "n", options{})).err, redislock.ErrHeld)
+		is(t, (<-acquireAsync(outer.Context(), p.a, "n", options{Wait: time.Second})).err, redislock.ErrHeld)
+
+		second := acquireAsync(outer.Context(), p.a, "n", waiting)
+		deeper := reenter(t, p.a, first, "n")
+		is(t, first.Release(t.Context()), nil)
+		synctest.Wait()
+		equal(t, "grants while a deeper re-entry lives", len(second), 0)
+		is(t, deeper.Release(t.Context()), nil)
+		granted(t, second)
+	})
+}
+
+func TestContextOfAnEndedLockDoesNotReenter(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, _ *miniredis.Miniredis) {
+		outer := acquire(t, p.a, "n", options{})
+		ctx := context.WithoutCancel(outer.Context())
+		inner := reenter(t, p.a, outer, "n")
+		waiter := acquireAsync(ctx, p.a, "n", waiting)
+		synctest.Wait()
+		is(t, outer.Release(ctx), nil)
+		is(t, inner.Release(ctx), nil)
+		is(t, granted(t, waiter).Release(ctx), nil)
+
+		acquire(t, p.b, "n", options{})
+		is(t, (<-acquireAsync(ctx, p.a, "n", options{})).err, redislock.ErrHeld)
+	})
+}
+
+func TestLossReachesEveryReentry(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		outer := acquire(t, p.a, "n", options{})
+		inner := granted(t, acquireAsync(context.WithoutCancel(outer.Context()), p.a, "n", options{}))
+		m.Del("ns:n")
+		awaitLoss(t, outer)
+		awaitLoss(t, inner)
+	})
+}
