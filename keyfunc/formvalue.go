@@ -1,7 +1,6 @@
 package keyfunc
 
 import (
-	"errors"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -68,7 +67,7 @@ func findPart(parts *multipart.Reader, name string, s subject) (string, error) {
 }
 
 // endOfParts tells io.EOF itself from the wrapped one of a truncated body.
-func endOfParts(err error) bool { return errors.Is(err, io.EOF) && errors.Unwrap(err) == nil }
+func endOfParts(err error) bool { return err == io.EOF } //nolint:errorlint // errors.Is would confuse them
 
 // noteValue keeps the first two distinct values, which is all that subject.only needs.
 func noteValue(values []string, value []byte) []string {

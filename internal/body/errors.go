@@ -23,7 +23,7 @@ var (
 // faultOf names what went wrong when the source ended with err. It returns nil
 // for a body that arrived whole.
 func (s *Scope) faultOf(err error) error {
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		if s.endedEarly() {
 			return ErrDrained
 		}

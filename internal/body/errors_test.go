@@ -2,6 +2,7 @@ package body
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -36,6 +37,7 @@ func TestFaults(t *testing.T) {
 		"one byte too large": {stream(iotest.DataErrReader(strings.NewReader(large[:limit+1]))), ErrTooLarge, large[:limit+1], nil},
 		"broken":             {stream(failingAfter("abc", io.ErrUnexpectedEOF)), ErrBroken, "abc", io.ErrUnexpectedEOF},
 		"broken in the file": {stream(failingAfter(large[:limit], os.ErrDeadlineExceeded)), ErrBroken, large[:limit], os.ErrDeadlineExceeded},
+		"wrapped EOF":        {stream(failingAfter("abc", fmt.Errorf("decrypting: %w", io.EOF))), ErrBroken, "abc", io.EOF},
 		"closed":             {stream(iotest.ErrReader(http.ErrBodyReadAfterClose)), ErrDrained, "", http.ErrBodyReadAfterClose},
 		"drained":            {declaring(9, "Accept", post("")), ErrDrained, "", nil},
 		"partly drained":     {declaring(9, "Accept", post("\n")), ErrDrained, "\n", nil},

@@ -1,10 +1,6 @@
 package body
 
-import (
-	"errors"
-	"io"
-	"net/http"
-)
+import "net/http"
 
 // A reader is a Scope in its role as r.Body.
 type reader Scope
@@ -61,7 +57,7 @@ func (r *reader) restartIfKeying() bool {
 func (r *reader) share() *buffer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.phase != handedOver || r.offset > 0 || r.fault != nil || !errors.Is(r.sourceErr, io.EOF) {
+	if r.phase != handedOver || r.offset > 0 || r.fault != nil || r.sourceErr == nil {
 		return nil
 	}
 	r.buf.users.Add(1)
