@@ -1,0 +1,71 @@
+package ginguard
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+)
+
+const unwritten = -1
+
+// writer sends the response through the guard. As gin does, it lets the status change until the body begins.
+type writer struct {
+	gin.ResponseWriter // outside the guard; it keeps the status and the header
+	guarded            http.ResponseWriter
+	ctx                context.Context
+	size               int
+}
+
+func (w *writer) Size() int                         { return w.size }
+func (w *writer) Written() bool                     { return w.size != unwritten }
+func (w *writer) Unwrap() http.ResponseWriter       { return w.guarded }
+func (w *writer) WriteString(s string) (int, error) { return w.Write([]byte(s)) }
+
+func (w *writer) WriteHeader(status int) {
+	if w.Written() {
+		// Too late for the client, but a 5xx tells the guard that the body is not whole.
+		sent := w.Status()
+		w.guarded.WriteHeader(status)
+		status = sent
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *writer) begin() {
+	if !w.Written() {
+		w.size = 0
+		w.guarded.WriteHeader(w.Status())
+	}
+}
+
+func (w *writer) WriteHeaderNow() {
+	w.begin()
+	w.ResponseWriter.WriteHeaderNow()
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.begin()
+	n, err := w.guarded.Write(p)
+	w.size += n
+	return n, err
+}
+
+func (w *writer) Flush() {
+	w.begin()
+	_ = http.NewResponseController(w.guarded).Flush()
+}
+
+func (w *writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	w.size = max(w.size, 0)
+	return http.NewResponseController(w.guarded).Hijack()
+}
+
+// CloseNotify ends c.Stream by the handler's context, so the guard knows that it was cut short.
+func (w *writer) CloseNotify() <-chan bool {
+	ended := make(chan bool, 1)
+	context.AfterFunc(w.ctx, func() { ended <- true })
+	return ended
+}
