@@ -1,0 +1,46 @@
+package browser
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/dupguard/dupguard/integration/internal/rig"
+)
+
+func TestDoubleClickMakesOneOrderAndLandsOnItsPage(t *testing.T) {
+	tab := openTab(t)
+	site := startBalancer(t, startCheckout(t))
+	run(tab, t, chromedp.Navigate(site.url))
+	corners := run(tab, t, chromedp.Dimensions(chromedp.CSS("button[type=submit]"))).Content
+	x, y := (corners[0]+corners[4])/2, (corners[1]+corners[5])/2
+
+	// chromedp.DoubleClick is one press with a count of two, which would submit only once.
+	for click := range 2 {
+		run(tab, t, chromedp.MouseClickXY(x, y, chromedp.ClickCount(click+1)))
+		rig.Receive(t, "the click's POST", site.arrived)
+	}
+
+	ran, replayed := rig.Receive(t, "an answer", site.answers), rig.Receive(t, "the other answer", site.answers)
+	if ran.Replayed() {
+		ran, replayed = replayed, ran
+	}
+	ran.Expect(t, http.StatusSeeOther, "")
+	rig.Equal(t, "both answers are replays", ran.Replayed(), false)
+	replayed.ExpectReplayOf(t, ran)
+	rig.Equal(t, "the replay's redirect", replayed.Header.Get("Location"), ran.Header.Get("Location"))
+
+	number := run(tab, t, chromedp.Text(chromedp.CSS("#order-number")))
+	screenshot := filepath.Join(t.ArtifactDir(), "confirmation.png")
+	rig.Must(t, os.WriteFile(screenshot, run(tab, t, chromedp.CaptureScreenshot()), 0o600))
+	rig.Equal(t, "the redirect", ran.Header.Get("Location"), "/orders/"+number)
+	rig.Equal(t, "the browser's address", run(tab, t, chromedp.Location()), site.url+"/orders/"+number)
+	rig.Equal(t, "title", run(tab, t, chromedp.Title()), "Order confirmed")
+	// Counted afresh, now that both POSTs are known to be over.
+	run(tab, t, chromedp.Reload())
+	rig.Equal(t, "orders", run(tab, t, chromedp.Text(chromedp.CSS("#order-count"))), "1")
+	rig.Equal(t, "POSTs", site.posts.Load(), 2)
+}
