@@ -30,10 +30,7 @@ func TestSecondClickGetsTheFirstRedirectWhateverItsToken(t *testing.T) {
 		t.Fatal("two copies of the form have one token")
 	}
 
-	var first, second demo.Reply
-	gate.Overlap(ctx, t, site,
-		func() { first = site.Send(ctx, 0, tab.submit("1")) },
-		func() { second = site.Send(ctx, 1, otherTab.submit("1")) })
+	first, second := gate.OverlapRequests(ctx, t, site, tab.submit("1"), otherTab.submit("1"))
 
 	demotest.Equal(t, "the first click", first.String(), "303 /orders/1001")
 	demotest.Equal(t, "the second click", second.String(), "303 /orders/1001 (replayed)")

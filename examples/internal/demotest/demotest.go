@@ -16,6 +16,17 @@ func Open(t *testing.T, example demo.Example) (context.Context, *demo.Site) {
 	return open(t, example, "")
 }
 
+// OpenOnServer is Open on a real server, for loads too heavy for the embedded one.
+func OpenOnServer(t *testing.T, example demo.Example) (context.Context, *demo.Site) {
+	t.Helper()
+	return open(t, example, startServer(t))
+}
+
+func startServer(t *testing.T) (redisURL string) {
+	t.Helper()
+	return "redis://" + redistest.Start(t).Addr
+}
+
 func open(t *testing.T, example demo.Example, redisURL string) (context.Context, *demo.Site) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), demo.Patience)
@@ -37,7 +48,7 @@ func Play(t *testing.T, newExample func() demo.Example) {
 	}
 	t.Run("embedded", func(t *testing.T) { play(t, "") })
 	t.Run("twice on one server", func(t *testing.T) {
-		redisURL := "redis://" + redistest.Start(t).Addr
+		redisURL := startServer(t)
 		play(t, redisURL)
 		play(t, redisURL)
 	})

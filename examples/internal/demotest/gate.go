@@ -64,6 +64,15 @@ func (g *Gate) Overlap(ctx context.Context, t *testing.T, site *demo.Site, first
 	}
 }
 
+// OverlapRequests is Overlap for one request to each instance.
+func (g *Gate) OverlapRequests(ctx context.Context, t *testing.T, site *demo.Site, first, rival demo.Request) (toFirst, toRival demo.Reply) {
+	t.Helper()
+	g.Overlap(ctx, t, site,
+		func() { toFirst = site.Send(ctx, 0, first) },
+		func() { toRival = site.Send(ctx, 1, rival) })
+	return toFirst, toRival
+}
+
 // Await ends the test if ctx ends before the event.
 func Await(ctx context.Context, t *testing.T, what string, event <-chan struct{}) {
 	t.Helper()
