@@ -75,12 +75,12 @@ func (h *hold) admitNested() {
 		return
 	}
 	for c := range h.nesting.waiters.all() {
-		switch within := c.within(); {
-		case within == nil:
+		switch within := c.within(); within {
+		case nil:
 			c.link.leave()
 			h.locker.clock.stop(&c.alarm)
 			c.place(h.locker.clock.now())
-		case within == h.top:
+		case h.top:
 			within.reenter(c)
 		}
 	}

@@ -108,7 +108,8 @@ func TestRecoveryDoesNotWaitForStuckBatches(t *testing.T) {
 	closed := make(chan error)
 	go func() { closed <- l.Close() }()
 	select {
-	case <-closed:
+	case err := <-closed:
+		is(t, err, nil)
 	case <-time.After(patience):
 		t.Fatal("Close waits for calls that are stuck in the client")
 	}

@@ -144,11 +144,13 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // refused checks that a name can't be had, and returns what is in the way, if anything.
-func refused(t *testing.T, l *redislock.Locker, name string, o options, want error) *redislock.TakenError {
+func refused(t *testing.T, l *redislock.Locker, name string, o options, want error) (taken redislock.TakenError) {
 	t.Helper()
 	_, err := l.Acquire(t.Context(), name, o)
 	is(t, err, want)
-	taken, _ := errors.AsType[*redislock.TakenError](err)
+	if found, ok := errors.AsType[*redislock.TakenError](err); ok {
+		taken = *found
+	}
 	return taken
 }
 

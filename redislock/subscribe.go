@@ -43,7 +43,7 @@ func (w *waker) listen(ctx context.Context) error {
 		return err
 	}
 	sub := l.client.Subscribe(ctx, w.channels+l.id.String())
-	defer sub.Close() //nolint:errcheck // its connection is no longer needed
+	defer sub.Close()
 	// A read does not end with its context.
 	defer context.AfterFunc(ctx, func() { _ = sub.Close() })()
 

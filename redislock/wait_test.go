@@ -166,6 +166,7 @@ func TestIdleWaitersCostLittle(t *testing.T) {
 			name := string(rune('a' + i))
 			is(t, m.Set("ns:"+name, "dg1hAAAAAAAAAAAAAAAAAAAAAA0000"), nil)
 			acquireAsync(t.Context(), p.b, name, waiting)
+			synctest.Wait() // one by one: the in-memory connection has no buffer for a long pipeline
 		}
 		time.Sleep(time.Second)
 		before := m.CommandCount()
