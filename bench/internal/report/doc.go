@@ -1,0 +1,2 @@
+// Package report writes results as Markdown tables and an SVG chart.
+package report

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Table is one section of the report. A table with no rows is not shown.
+type Table struct {
+	Title   string
+	Columns []string
+	Rows    [][]string
+	Note    string
+}
+
+// Add appends a row.
+func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// Markdown returns the section, padded so that it also reads well in a terminal.
+func (t Table) Markdown() string {
+	if len(t.Rows) == 0 {
+		return ""
+	}
+	widths := make([]int, len(t.Columns))
+	for _, row := range append([][]string{t.Columns}, t.Rows...) {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len([]rune(cell)))
+		}
+	}
+	rule := make([]string, len(widths))
+	for i, width := range widths {
+		rule[i] = strings.Repeat("-", width)
+	}
+
+	var out strings.Builder
+	fmt.Fprintf(&out, "## %s\n\n", t.Title)
+	for _, row := range append([][]string{t.Columns, rule}, t.Rows...) {
+		for i, cell := range row {
+			fmt.Fprintf(&out, "| %-*s ", widths[i], cell)
+		}
+		out.WriteString("|\n")
+	}
+	if t.Note != "" {
+		fmt.Fprintf(&out, "\n%s\n", t.Note)
+	}
+	return out.String() + "\n"
+}
+
+// notMeasured stands for NaN, the value of whatever was left out of the run.
+const notMeasured = "-"
+
+// Number formats a value with thousands separated, or one decimal if it is small.
+func Number(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return notMeasured
+	case value < 100:
+		return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0")
+	}
+	digits := strconv.FormatFloat(value, 'f', 0, 64)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Ratio formats a over b.
+func Ratio(a, b float64) string {
+	if math.IsNaN(a/b) || b == 0 {
+		return notMeasured
+	}
+	return fmt.Sprintf("%.2fx", a/b)
+}
+
+// Milliseconds converts a duration for a column in that unit.
+func Milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
+
+// Size formats a number of bytes in the largest unit that divides it.
+func Size(bytes int) string {
+	switch {
+	case bytes%(1<<20) == 0:
+		return fmt.Sprint(bytes>>20, " MiB")
+	case bytes%(1<<10) == 0:
+		return fmt.Sprint(bytes>>10, " KiB")
+	}
+	return fmt.Sprint(bytes, " B")
+}

@@ -1,0 +1,7 @@
+// Package workload defines what is measured.
+//
+// Each workload starts its own servers and runs its trials in turn, round after
+// round, so that a change in the machine's speed falls on all of them alike. It
+// reports medians over the rounds. dupguard always has its default options and a
+// default go-redis client.
+package workload
