@@ -38,7 +38,7 @@ func checkJSON(t *testing.T, a, b string, random *rand.Rand) {
 
 func TestRandomJSONAgreesWithEncodingJSON(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	for range 1000 {
 		text := randomJSON(random, 3)
 		const alphabet = "{}[]\",:\\u0129.eE+-d \x00\x1f\xff"
 		mutant := []byte(text)

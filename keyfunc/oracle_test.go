@@ -43,12 +43,12 @@ func readNode(decoder *json.Decoder) node {
 		return n
 	}
 	for decoder.More() {
-		var name json.Token = ""
+		var name json.Token
 		if n.isObject() {
 			name, _ = decoder.Token()
 		}
 		child := readNode(decoder)
-		child.name = name.(string)
+		child.name, _ = name.(string)
 		n.children = append(n.children, child)
 	}
 	_, _ = decoder.Token()
