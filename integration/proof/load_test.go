@@ -1,0 +1,71 @@
+//go:build linux
+
+package proof
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	instanceCount      = 3
+	clientsPerInstance = 16
+	// A client pauses after a failure, or an outage would use up the requests, and
+	// once there have been enough, while the faults need only some traffic.
+	clientPause = 80 * time.Millisecond
+)
+
+// startLoad returns a function that stops the clients and awaits their last answers.
+func (r *run) startLoad() (stop func()) {
+	sending, cancel := context.WithCancel(r.t.Context())
+	var clients sync.WaitGroup
+	for i := range instanceCount * clientsPerInstance {
+		clients.Go(func() {
+			for sending.Err() == nil {
+				if o := r.sendNext(i); o == cutOff || o == unavailable || r.sentEnough() {
+					time.Sleep(clientPause)
+				}
+			}
+		})
+	}
+	stop = func() {
+		cancel()
+		clients.Wait()
+	}
+	r.t.Cleanup(stop)
+	return stop
+}
+
+func (r *run) sentEnough() bool { return r.lastRequest.Load() >= r.requests }
+
+func (r *run) instance(i int) *instance { return r.instances[i%instanceCount] }
+
+func (r *run) sendNext(client int) outcome {
+	ctx := r.t.Context()
+	j := plan(r.seed, r.planned.Add(1))
+	a := r.send(ctx, r.instance(client), j)
+	if a.ticket != "" {
+		// Both other workers get the ticket, which must work only once.
+		j.Route, j.Ticket, j.From = viaResume, a.ticket, a.request
+		var resumers sync.WaitGroup
+		for other := 1; other < instanceCount; other++ {
+			resumers.Go(func() { r.send(ctx, r.instance(client+other), j) })
+		}
+		resumers.Wait()
+	}
+	return a.outcome
+}
+
+// noteName keeps a route by which the sweep can reach the job's name.
+func (r *run) noteName(j *job) {
+	if j.Probe {
+		return
+	}
+	r.namesMu.Lock()
+	defer r.namesMu.Unlock()
+	r.names[j.Name] = j.Route
+	if j.Route.keep() == 0 {
+		r.names[j.Name] = viaAcquire
+	}
+}
