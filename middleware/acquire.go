@@ -81,7 +81,7 @@ func (x *exchange) readAhead() error {
 const dryRunPrefix = "dry-run:"
 
 func (x *exchange) acquireDry(ctx context.Context, o redislock.LockOptions) (err error) {
-	if x.resource != nil {
+	if x.resource != nil && !x.heldOutside() {
 		// Code outside HTTP may hold the real name. If Redis is away, Acquire will say so.
 		status, err := x.locks.Inspect(ctx, x.id.name)
 		if err == nil && status.State != redislock.Free {
@@ -91,4 +91,14 @@ func (x *exchange) acquireDry(ctx context.Context, o redislock.LockOptions) (err
 	o.Wait = 0
 	x.lock, err = x.locks.Acquire(ctx, dryRunPrefix+x.id.name, o)
 	return err
+}
+
+// heldOutside reports whether a guard around this one has the name, and so would let it in.
+func (x *exchange) heldOutside() bool {
+	for outer := x.outer; outer != nil; outer = outer.outer {
+		if outer.id.name == x.id.name && !outer.dryRun {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package middleware
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/dupguard/dupguard/internal/lazyctx"
 	"github.com/dupguard/dupguard/redislock"
@@ -38,6 +39,20 @@ func (x *exchange) detached(ctx context.Context) context.Context {
 		x.cleanUps = append(x.cleanUps, cancel)
 	}
 	return ctx
+}
+
+// awaitDeadline lets the request's own timer catch up with the copy in detached.
+// Else a timeout middleware outside would take a handler that gave up for one that succeeded.
+func (x *exchange) awaitDeadline() {
+	if len(x.cleanUps) == 0 {
+		return // no copy was made
+	}
+	if deadline, has := x.client.Deadline(); has && time.Until(deadline) <= 0 {
+		select {
+		case <-x.client.Done():
+		case <-time.After(time.Second): // a custom context that doesn't keep its deadline
+		}
+	}
 }
 
 func (x *exchange) startHandlerContext() context.Context {
@@ -87,6 +102,6 @@ func (x *exchange) clientStopsWork(client context.Context) bool {
 // has flushed is streaming, and may go on until it learns that nobody listens.
 func (x *exchange) follow() {
 	if !x.following.Swap(true) && x.clientStopsWork(x.client) {
-		x.ctx.Cancel(context.Cause(x.client))
+		x.ctx.CancelIfWatched(context.Cause(x.client))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -129,19 +130,18 @@ func receivedPath(r *http.Request) string {
 	return normalPath(target)
 }
 
-// normalPath makes all spellings of a path one. Only an escaped "/" or "%" keeps
-// its escape, so that a/b and a%2Fb stay apart.
+// normalPath makes one of the spellings that RFC 3986 calls equivalent. A reserved
+// character keeps its escape, since a,b and a%2Cb may mean different things.
 func normalPath(escaped string) string {
 	if !strings.Contains(escaped, "%") {
 		return escaped
 	}
-	segments := strings.Split(escaped, "/")
-	for i, segment := range segments {
-		if plain, err := url.PathUnescape(segment); err == nil {
-			segments[i] = segmentEscaper.Replace(plain)
+	return pathEscape.ReplaceAllStringFunc(escaped, func(escape string) string {
+		if plain, _ := url.PathUnescape(escape); url.QueryEscape(plain) == plain {
+			return plain
 		}
-	}
-	return strings.Join(segments, "/")
+		return strings.ToUpper(escape)
+	})
 }
 
-var segmentEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+var pathEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)

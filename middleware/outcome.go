@@ -42,9 +42,8 @@ func (x *exchange) memory(end ending) (result []byte, keep time.Duration) {
 		return nil, 0
 	}
 	w := &x.writer
-	answered := w.status != 0 || w.hijacked
 	// A failure leaves no status to go by.
-	failed := end == panicked || (!answered && (end == aborted || x.ctx.Err() != nil))
+	failed := end == panicked || (!w.answered() && (end == aborted || x.ctx.Err() != nil))
 	if !x.remembers(cmp.Or(w.status, http.StatusOK), failed) {
 		return nil, 0
 	}

@@ -15,11 +15,9 @@ type recording struct {
 	limit int64
 	outer http.Header // what middleware outside has set; it will do so again on a replay
 
-	trailers     []string // the names that the handler announced
-	length       string   // its Content-Length
-	dropped      bool     // it is known not to be whole
-	doubted      bool     // it is whole only if Content-Length says so
-	endedAtStart bool     // the handler knew that its context had ended when it began to answer
+	trailers []string // the names that the handler announced
+	length   string   // its Content-Length
+	dropped  bool     // it is known not to be whole
 }
 
 var recordings = sync.Pool{New: func() any { return new(recording) }}
@@ -50,12 +48,6 @@ func (r *recording) drop() {
 	}
 }
 
-func (r *recording) doubt() {
-	if r != nil {
-		r.doubted = true
-	}
-}
-
 // ignoreChanges counts what send does to the header as outer middleware's doing.
 func (r *recording) ignoreChanges(header http.Header, send func()) {
 	if r == nil {
@@ -74,13 +66,11 @@ func (r *recording) ignoreChanges(header http.Header, send func()) {
 	}
 }
 
-func (r *recording) begin(w *writer, status int) {
+func (r *recording) begin(header http.Header, status int) {
 	if r == nil {
 		return
 	}
-	header := w.Header()
-	r.status, r.endedAtStart = status, w.exchange.ctx.SeenEnded()
-	r.length = header.Get("Content-Length")
+	r.status, r.length = status, header.Get("Content-Length")
 	for _, names := range header["Trailer"] {
 		for name := range strings.SplitSeq(names, ",") {
 			r.trailers = append(r.trailers, http.CanonicalHeaderKey(strings.TrimSpace(name)))
@@ -126,7 +116,7 @@ func (r *recording) add(p []byte) {
 // seal returns the stored form, valid until recycle, or nil unless the response is whole.
 func (r *recording) seal(w *writer, key secret) []byte {
 	if r.status == 0 {
-		r.begin(w, http.StatusOK)
+		r.begin(w.Header(), http.StatusOK)
 	}
 	if !r.whole(w) {
 		return nil
@@ -154,6 +144,5 @@ func (r *recording) whole(w *writer) bool {
 	case r.length != "" && w.exchange.request.Method != http.MethodHead:
 		return r.length == strconv.Itoa(len(r.body))
 	}
-	// A handler that saw its context end while it was answering may have stopped halfway.
-	return !r.doubted && (r.endedAtStart || !w.exchange.ctx.SeenEnded())
+	return !w.exchange.doubted.Load()
 }

@@ -76,6 +76,9 @@ func appendText(b []byte, text string) []byte {
 }
 
 func openResponse(sealed []byte, key secret) (*response, error) {
+	if len(sealed) == 0 {
+		return nil, errDamaged
+	}
 	if sealed[0] != responseVersion {
 		return nil, fmt.Errorf("its format version, %d, is unknown", sealed[0])
 	}

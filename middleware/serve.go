@@ -31,6 +31,7 @@ type exchange struct {
 	// The handler's goroutines set these.
 	following     atomic.Bool // a disconnect ends ctx
 	refusedWithin atomic.Bool // an inner guard refused the request
+	doubted       atomic.Bool // the response may have stopped halfway
 	mark          atomic.Int32
 }
 
@@ -58,6 +59,7 @@ func (x *exchange) finish(event *Event) {
 		x.ahead.Close(&x.request)
 	}
 	x.body.Close(&x.request)
+	x.awaitDeadline()
 	for _, cancel := range x.cleanUps {
 		cancel()
 	}
@@ -104,6 +106,8 @@ func (x *exchange) run(w http.ResponseWriter, event *Event) {
 func (x *exchange) settle(end ending, event *Event) {
 	var result []byte
 	var keep time.Duration
+	// Nobody outside knows why this handler gave up, so the server would send 200.
+	gaveUp := end == returned && !x.dryRun && !x.writer.answered() && x.ctx.SeenEnded() && lost(&x.ctx)
 	// Deferred, because the user's WithRememberIf may panic too.
 	defer func() {
 		wasLost := x.observe != nil && lost(x.lock.Context())
@@ -111,8 +115,17 @@ func (x *exchange) settle(end ending, event *Event) {
 		event.Held = x.lap()
 		x.ctx.Cancel(nil)
 		x.writer.finish()
+		if gaveUp {
+			http.Error(x.writer.to, http.StatusText(http.StatusInternalServerError), http.StatusInternalServerError)
+		}
 		x.describeRun(event, wasLost)
 	}()
+	if end != returned || x.writer.interrupted() {
+		// The guards outside may see neither the panic nor this context.
+		for guard := x; guard != nil; guard = guard.outer {
+			guard.doubted.Store(true)
+		}
+	}
 	result, keep = x.memory(end)
 }
 

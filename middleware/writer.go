@@ -2,7 +2,6 @@ package middleware
 
 import (
 	"bufio"
-	"errors"
 	"net"
 	"net/http"
 )
@@ -20,6 +19,8 @@ type writer struct {
 	tail      []byte
 	status    int
 	hijacked  bool
+
+	endedAtStart bool // the handler knew that its context had ended when it began to answer
 }
 
 // wrap offers Hijack only where the connection has it, since handlers test for it.
@@ -28,15 +29,23 @@ func (w *writer) wrap(x *exchange, to http.ResponseWriter) http.ResponseWriter {
 	if x.id.replays && !x.dryRun {
 		w.recording = newRecording(to.Header(), x.maxResponse)
 	}
+	if offers[http.Hijacker](to) {
+		return hijackWriter{w}
+	}
+	return w
+}
+
+// offers looks through wrappers as http.ResponseController does.
+func offers[Ability any](w http.ResponseWriter) bool {
 	for {
-		switch inner := to.(type) {
-		case http.Hijacker:
-			return hijackWriter{w}
-		case interface{ Unwrap() http.ResponseWriter }:
-			to = inner.Unwrap()
-		default:
-			return w
+		if _, able := w.(Ability); able {
+			return true
 		}
+		wrapper, wraps := w.(interface{ Unwrap() http.ResponseWriter })
+		if !wraps {
+			return false
+		}
+		w = wrapper.Unwrap()
 	}
 }
 
@@ -47,18 +56,18 @@ func (w *writer) Unwrap() http.ResponseWriter { return w.to }
 
 func (w *writer) WriteHeader(status int) {
 	switch {
-	case w.status != 0 || w.hijacked:
+	case w.answered():
 		if status >= http.StatusInternalServerError {
-			w.recording.doubt() // a recoverer or a timeout, too late to say so
+			w.exchange.doubted.Store(true) // a recoverer or a timeout, too late to say so
 		}
 		w.to.WriteHeader(status)
 	case status < http.StatusOK && status != http.StatusSwitchingProtocols:
 		w.recording.ignoreChanges(w.to.Header(), func() { w.to.WriteHeader(status) })
 	default:
 		// First, since middleware outside edits the same header map as it passes.
-		w.recording.begin(w, status)
+		w.recording.begin(w.Header(), status)
 		w.to.WriteHeader(status)
-		w.status = status
+		w.status, w.endedAtStart = status, w.exchange.ctx.SeenEnded()
 	}
 }
 
@@ -77,6 +86,7 @@ func (w *writer) Write(p []byte) (int, error) {
 			err = w.pass(p[:surplus-fromTail])
 		}
 		if err != nil {
+			w.tail = w.tail[:0] // some of it has been sent, and must not be again
 			return 0, err
 		}
 		w.tail, p = append(w.tail[:0], w.tail[fromTail:]...), p[surplus-fromTail:]
@@ -85,8 +95,15 @@ func (w *writer) Write(p []byte) (int, error) {
 	return size, nil
 }
 
+func (w *writer) answered() bool { return w.status != 0 || w.hijacked }
+
+// interrupted reports whether the handler saw its context end while it was answering.
+func (w *writer) interrupted() bool {
+	return w.status != 0 && !w.endedAtStart && w.exchange.ctx.SeenEnded()
+}
+
 func (w *writer) startBody() {
-	if w.status == 0 && !w.hijacked {
+	if !w.answered() {
 		w.WriteHeader(http.StatusOK)
 	}
 }
@@ -122,16 +139,24 @@ func (w *writer) passTail() error {
 func (w *writer) Flush() { _ = w.FlushError() }
 
 func (w *writer) FlushError() error {
+	if !w.canFlush() {
+		return http.ErrNotSupported // and the handler is still free to choose a status
+	}
 	w.startBody()
+	w.exchange.follow()
 	if err := w.passTail(); err != nil {
 		return err
 	}
-	err := http.NewResponseController(w.to).Flush()
-	if errors.Is(err, http.ErrNotSupported) {
-		return err
+	return w.unlessRecording(http.NewResponseController(w.to).Flush())
+}
+
+type errorFlusher interface{ FlushError() error }
+
+func (w *writer) canFlush() bool {
+	if outer, stacked := w.to.(interface{ canFlush() bool }); stacked {
+		return outer.canFlush()
 	}
-	w.exchange.follow()
-	return w.unlessRecording(err)
+	return offers[http.Flusher](w.to) || offers[errorFlusher](w.to)
 }
 
 // finish runs once the name is settled.

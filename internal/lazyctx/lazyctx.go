@@ -69,6 +69,17 @@ func (c *Context) Cancel(cause error) {
 	}
 }
 
+// CancelIfWatched is for a reason that the Source will find by itself at first use.
+// Unlike Cancel with a cause, it doesn't count as a use.
+func (c *Context) CancelIfWatched(cause error) {
+	c.mu.Lock() // a Watch under way may have missed the reason
+	b := c.built.Load()
+	c.mu.Unlock()
+	if b != nil {
+		b.cancel(cause)
+	}
+}
+
 // SeenEnded reports whether the context has ended and somebody may have noticed.
 func (c *Context) SeenEnded() bool {
 	b := c.built.Load()
