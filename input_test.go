@@ -1,0 +1,115 @@
+package dupguard_test
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/dupguard/dupguard/keyfunc"
+	dedupe "github.com/dupguard/dupguard/middleware"
+)
+
+// pastMemory is long enough to go to a temporary file.
+var pastMemory = strings.Repeat("0123456789abcdef", 100_000)
+
+// wantNoTempFiles checks at the end of the test. Such a test can't be parallel.
+func wantNoTempFiles(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	t.Cleanup(func() {
+		if files, err := os.ReadDir(dir); err != nil || len(files) > 0 {
+			t.Errorf("temporary files left: %v (error: %v)", files, err)
+		}
+	})
+}
+
+func echo(w http.ResponseWriter, r *http.Request) {
+	text, err := io.ReadAll(r.Body)
+	if err != nil {
+		w.WriteHeader(http.StatusTeapot)
+	}
+	w.Write(text)
+}
+
+func drain(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }
+
+func TestBadInputLeavesNothingBehind(t *testing.T) {
+	brokenOff := func(r *http.Request) {
+		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(pastMemory)), int64(len(pastMemory))+1
+	}
+	limitOutside := before(func(w http.ResponseWriter, r *http.Request) { r.Body = http.MaxBytesReader(w, r.Body, 4) })
+	blank := func(*http.Request) (string, error) { return " ", nil }
+	byField, smaller := options{dedupe.WithKey(keyfunc.JSONField("id"))}, options{dedupe.WithMaxBody(int64(len(pastMemory) - 1))}
+	for name, c := range map[string]struct {
+		service
+		request change
+		code    dedupe.Code
+	}{
+		"blank user":          {service{options: options{dedupe.WithUser(blank)}}, unchanged, "bad_request"},
+		"two users":           {service{}, header(userHeader, "alice", "bob"), "bad_request"},
+		"missing field":       {service{options: byField}, jsonBody(`{"a":"` + pastMemory + `"}`), "bad_request"},
+		"long resource id":    {service{guards: byOrder()}, target("/orders/" + strings.Repeat("7", 513)), "bad_request"},
+		"upload broke off":    {service{}, brokenOff, "bad_request"},
+		"announced too large": {service{options: smaller}, jsonBody(pastMemory), "body_too_large"},
+		"streamed too large":  {service{options: smaller}, all(jsonBody(pastMemory), chunked), "body_too_large"},
+		"over an outer limit": {service{outside: limitOutside, options: byField}, unchanged, "body_too_large"},
+		"drained earlier":     {service{outside: before(drain)}, unchanged, "internal_error"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantNoTempFiles(t)
+			p := deploy(t, c.service)
+			// By the event, since a client that is still uploading may miss the response.
+			equal(t, "outcome", p.a.send(c.request).event().Outcome, dedupe.Outcome(c.code))
+			p.wantRuns(0)
+			p.wantNoKeys()
+		})
+	}
+}
+
+func TestAKeyFuncThatPanicsLeavesNothingBehind(t *testing.T) {
+	wantNoTempFiles(t)
+	p := deploy(t, service{options: options{dedupe.WithKey(func(r *http.Request) (string, error) {
+		drain(nil, r)
+		panic("no key")
+	})}})
+	p.a.send(jsonBody(pastMemory)).wantBroken()
+	p.wantRuns(0)
+	p.wantNoKeys()
+}
+
+func TestTheHandlerGetsEveryByte(t *testing.T) {
+	wantNoTempFiles(t)
+	nibble := func(r *http.Request) (string, error) {
+		_, err := r.Body.Read(make([]byte, 3))
+		return "nibbled", err
+	}
+	for _, s := range []service{
+		{},
+		{http2: true},
+		{options: options{dedupe.WithUser(nibble)}},
+		{guards: stack(nil, options{inner})},
+		{options: options{dedupe.WithKey(keyfunc.Anyone), dedupe.WithMaxBody(1)}}, // an unread body has no limit
+	} {
+		s.handler = echo
+		p := deploy(t, s)
+		for _, text := range []string{usualBody, pastMemory} {
+			equal(t, "body", p.a.send(jsonBody(text)).wantRun(http.StatusOK).settled().body, text)
+		}
+	}
+}
+
+func TestFilesThatTheHandlerParsedAreRemoved(t *testing.T) {
+	wantNoTempFiles(t)
+	p := deploy(t, service{handler: func(_ http.ResponseWriter, r *http.Request) {
+		wantError(t, "ParseMultipartForm", r.ParseMultipartForm(1), nil)
+	}})
+	p.a.send(upload{content: pastMemory}.body()).wantRun(http.StatusOK)
+}
+
+func TestAFormParsedEarlierIsUsed(t *testing.T) {
+	p := deploy(t, service{outside: before(func(_ http.ResponseWriter, r *http.Request) { r.PostFormValue("csrf") })})
+	likeness{formBody("a=1&b=2"), formBody("b=2&a=1"), true}.check(p)
+	likeness{formBody("a=1"), formBody("a=2"), false}.check(p)
+}
