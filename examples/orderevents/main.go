@@ -13,7 +13,10 @@ import (
 	"github.com/dupguard/dupguard/examples/internal/queue"
 )
 
-const consumersPerInstance = 8
+const (
+	consumersPerInstance = 8
+	maxOrderIDSize       = 64
+)
 
 func main() { demo.Main(newWorld(demo.Latency(0), 1000).example()) }
 
@@ -55,7 +58,7 @@ func (w *world) start(instance *demo.Instance) http.Handler {
 // publish lets curl play the payment provider.
 func (w *world) publish(reply http.ResponseWriter, r *http.Request) {
 	event, err := httpjson.Read[paid](reply, r)
-	if err != nil || event.Order == "" || len(event.Order) > 64 || event.Cents < 1 {
+	if err != nil || event.Order == "" || len(event.Order) > maxOrderIDSize || event.Cents < 1 {
 		httpjson.Error(reply, http.StatusBadRequest, `send JSON such as {"order":"1","cents":500}`)
 		return
 	}
