@@ -128,5 +128,5 @@ func (c *claim) ring(now instant) {
 		c.refuseAs(c.within().hold.taken())
 		return
 	}
-	c.entry.timeOut(c, now)
+	c.entry.endWait(c, now)
 }

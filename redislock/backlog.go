@@ -13,104 +13,78 @@ const (
 	maxRetryPause   = 500 * time.Millisecond
 )
 
-// backlog holds the settlements that Redis has not answered. Completions are
+// backlog counts the settlements that Redis has not answered. Completions are
 // counted apart, so that clean-ups, which a lease also does, never crowd them out.
 type backlog struct {
-	completions, others list[settlement]
+	completions, others int
 	bytes               int
 }
 
-// retry is a settlement's part in the backlog.
-type retry struct {
-	link       link[settlement]
-	alarm      alarm
-	failures   int
-	remembered *TakenError
+func (b *backlog) countOf(s *settlement) *int {
+	if s.kind == opComplete {
+		return &b.completions
+	}
+	return &b.others
 }
 
-func (r *retry) count() int {
-	if r == nil {
-		return 0
-	}
-	return r.failures
+// retry is the part of a settlement that only a failed one needs.
+type retry struct {
+	alarm alarm
+	pause time.Duration
 }
 
 // retryLater reports whether the settlement will be sent again.
-func (s *settlement) retryLater(cause error) bool {
-	e, l := s.entry, s.entry.locker
-	pause := min(firstRetryPause<<min(s.retry.count(), 8), maxRetryPause)
-	now := l.clock.now()
-	if l.phase >= closing || now+pause >= s.giveUpAt || (s.retry == nil && !s.joinBacklog()) {
+func (s *settlement) retryLater() bool {
+	l := s.entry.locker
+	if l.phase >= closing || (s.retry == nil && !s.joinBacklog()) {
 		return false
 	}
-	s.retry.failures++
-	l.clock.set(&s.retry.alarm, s, now+pause)
-
-	if s.kind == opComplete && cause != nil && e.holder == nil {
-		// Until Redis knows, this process at least refuses the work.
-		e.remembered = s.retry.remembered
-		e.refuseKeptOut(*e.remembered, everyBatch)
+	now := l.clock.now()
+	s.retry.pause = min(max(2*s.retry.pause, firstRetryPause), maxRetryPause)
+	if now+s.retry.pause >= s.giveUpAt {
+		return false
 	}
+	l.clock.set(&s.retry.alarm, s, now+s.retry.pause)
 	if len(s.value) >= bulkSize {
 		// A large value may be slow where small ones are not; the name must not expire meanwhile.
-		renewal := question{kind: opRenew, key: s.key, value: string(s.held), ttl: s.lease}
-		l.pipe.submit(&op{question: renewal, to: make(inbox, 1)}, now)
+		l.pipe.submit(&op{question: s.holder.renewal(now), to: make(inbox, 1)}, now)
 	}
-	s.passOn(cause)
 	return true
 }
 
 func (s *settlement) joinBacklog() bool {
 	l := s.entry.locker
 	b := &l.backlog
-	queue := &b.others
-	if s.kind == opComplete {
-		queue = &b.completions
-	}
-	if queue.len >= maxBacklog {
+	if *b.countOf(s) >= maxBacklog {
 		return false
 	}
-	s.retry = new(retry)
-	queue.push(&s.retry.link, s)
-	if s.kind == opComplete {
-		if b.bytes+len(s.value) > maxBacklogBytes {
-			l.note(slog.LevelWarn, "redislock: too many results await Redis; finished work is remembered without its result", s.key, nil)
-			s.value = s.held.done(nil)
-		}
-		taken := decodeValue(s.value).taken(s.entry.name())
-		s.retry.remembered = &taken
+	if s.kind == opComplete && b.bytes+len(s.value) > maxBacklogBytes {
+		l.note(slog.LevelWarn, "redislock: too many results await Redis; finished work is remembered without its result", s.key, nil)
+		s.value = s.holder.value.done(nil)
 	}
+	s.retry = new(retry)
+	*b.countOf(s)++
 	b.bytes += len(s.value)
 	return true
 }
 
 func (s *settlement) leaveBacklog() {
-	if s.retry == nil {
-		return
-	}
-	s.retry.link.leave()
-	s.entry.locker.backlog.bytes -= len(s.value)
-	if s.entry.remembered == s.retry.remembered {
-		s.entry.remembered = nil
+	if s.retry != nil {
+		b := &s.entry.locker.backlog
+		*b.countOf(s)--
+		b.bytes -= len(s.value)
 	}
 }
 
-func (s *settlement) ring(now instant) {
-	q := s.question
-	if q.kind == opComplete {
-		q.ttl = max(s.giveUpAt-now, time.Millisecond)
-	}
-	s.entry.locker.pipe.submit(&op{question: q, to: s}, now)
-}
+func (s *settlement) ring(now instant) { s.send(now) }
 
-// retryNow cuts short the pauses, for a last try.
-func (b *backlog) retryNow() {
-	for _, queue := range []*list[settlement]{&b.completions, &b.others} {
-		for s := range queue.all() {
-			if clock := &s.entry.locker.clock; s.retry.alarm.slot != 0 {
-				clock.stop(&s.retry.alarm)
-				s.ring(clock.now())
-			}
+// hurry cuts short the pauses of the entry's settlements.
+func (e *entry) hurry() {
+	clock := &e.locker.clock
+	for s := range e.settlements.all() {
+		if s.retry != nil && s.retry.alarm.slot != 0 {
+			clock.stop(&s.retry.alarm)
+			s.send(clock.now())
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // ends first, it closes the Locker all the same and returns the context's error.
 func (l *Locker) Shutdown(ctx context.Context) error {
 	l.enter(draining)
-	err := l.await(ctx, l.idle)
+	err := l.await(ctx, func() bool { return l.phase == closed || (l.working == 0 && l.idle()) })
 	_ = l.Close()
 	return err
 }
@@ -39,13 +39,13 @@ func (l *Locker) enter(p phase) {
 	l.phase = p
 	for _, e := range l.table {
 		e.refuseAll(ErrClosed)
-		if e.holder != nil && p >= closing {
-			e.holder.lose("redislock: closed while a lock was held")
+		if p >= closing {
+			if e.holder != nil {
+				e.holder.lose("redislock: closed while a lock was held")
+			}
+			e.hurry()
 		}
 		e.advance()
-	}
-	if p >= closing {
-		l.backlog.retryNow()
 	}
 	if p == closed {
 		l.stop()
@@ -75,6 +75,9 @@ func (l *Locker) await(ctx context.Context, holds func() bool) error {
 	case <-w.met:
 		return nil
 	case <-ctx.Done():
+		l.mu.Lock()
+		defer l.unlock()
+		l.watches = slices.DeleteFunc(l.watches, func(other watch) bool { return other.met == w.met })
 		return ctx.Err()
 	}
 }

@@ -74,7 +74,7 @@ func (c *cluster) carry(b *batch) {
 }
 
 func (c *cluster) land(b *batch) {
-	if b.replies[0].err != nil {
+	if len(b.ops) > 0 && b.replies[0].err != nil {
 		c.pipe.deliver(b)
 		return
 	}

@@ -25,6 +25,7 @@ var (
 	errQueueFull      = unavailable(errors.New("too many operations are queued"))
 	errSlowerThanTTL  = unavailable(errors.New("the answer took as long as the lease"))
 	errNotRenewed     = unavailable(errors.New("the lease could not be renewed"))
+	errCleaningUp     = unavailable(errors.New("the clean-up after an outage is not over"))
 	errUnacknowledged = unavailable(errors.New("too few replicas acknowledged the write"))
 )
 

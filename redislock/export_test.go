@@ -9,3 +9,12 @@ func (l *Locker) Claims() (n int) {
 	}
 	return n
 }
+
+// Residue counts what the Locker still keeps; with nothing going on, it must be 0.
+func (l *Locker) Residue() int {
+	l.mu.Lock()
+	defer l.unlock()
+	b, main := l.backlog, &l.pipe.home.main
+	return len(l.table) + len(l.clock.alarms) + l.pipe.pending.len + l.waker.parked.len + l.working +
+		b.completions + b.others + b.bytes + main.flights + main.extraFlights
+}

@@ -196,10 +196,8 @@ func TestFullRedisStillSettlesAndReports(t *testing.T) {
 }
 
 // breaker fails pipelines without touching their commands, as a circuit breaker does.
-type breaker struct{}
+type breaker struct{ passThrough }
 
-func (breaker) DialHook(next redis.DialHook) redis.DialHook          { return next }
-func (breaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
 func (breaker) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(context.Context, []redis.Cmder) error { return errors.New("circuit open") }
 }

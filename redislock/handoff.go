@@ -10,7 +10,8 @@ import (
 
 // HandOff settles the lock by passing it on, for work that ends in another
 // goroutine or process. The name stays held, unrenewed, for within. Give the
-// ticket to [Locker.Resume]. Release and Complete then only end the lock's context.
+// ticket to [Locker.Resume]. Release and Complete then only end the lock's context,
+// and with [ErrLost] those of the locks that it re-entered.
 //
 // The error is [ErrLost], [ErrUnavailable] or [ErrClosed]. If Redis was asked and
 // gave no answer, nobody has the lock: its context ends with [ErrLost].
@@ -25,7 +26,7 @@ func (k *Lock) HandOff(_ context.Context, within time.Duration) (ticket string, 
 	s := &handOff{hold: h, within: within, next: newHeldValue(newToken(), h.value.tag()), done: make(chan error, 1)}
 
 	l.mu.Lock()
-	if err = k.inRedis(); err == nil {
+	if err = k.mayHandOff(); err == nil {
 		s.start()
 	}
 	l.unlock()
@@ -36,6 +37,19 @@ func (k *Lock) HandOff(_ context.Context, within time.Duration) (ticket string, 
 		return "", err
 	}
 	return encodeTicket(l.nameOf(h.key), s.next.token()), nil
+}
+
+func (k *Lock) mayHandOff() error {
+	h := k.hold
+	switch err := k.inRedis(); {
+	case err != nil:
+		return err
+	case h.top != k:
+		return errors.New("redislock: HandOff: a re-entry of this lock is still at work")
+	case h.nesting != nil && h.nesting.keep > 0:
+		return errors.New("redislock: HandOff: a re-entry of this lock has completed the name")
+	}
+	return nil
 }
 
 // handOff is the swap of a holder's token for a ticket's.
@@ -51,7 +65,7 @@ func (s *handOff) start() {
 	h, l := s.hold, s.hold.locker
 	h.settled = true
 	s.entry = h.vacate()
-	s.entry.settling++
+	s.entry.changingHands = true
 	h.admitNested()
 	swap := question{kind: opSwap, key: h.key, value: string(s.next), extra: string(h.value), ttl: s.within}
 	l.pipe.submit(&op{question: swap, to: s}, l.clock.now())
@@ -68,20 +82,19 @@ func (s *handOff) answered(o *op, r reply) {
 		h.cancelLocks()
 		s.returnedLate(o)
 		if h.settled {
-			h.locker.discard(h.key, h.value)
+			h.locker.discard(h.key, h.value, h.lease)
 		}
 	}
-	s.entry.settling--
+	s.entry.changingHands = false
+	if err == nil {
+		h.finishWork()
+	}
 	s.entry.advance()
 	s.done <- err
 }
 
 // returnedLate removes a ticket that nobody was given.
-func (s *handOff) returnedLate(*op) {
-	cleanUp := new(settlement)
-	cleanUp.prepareRelease(s.hold.key, s.next, s.within)
-	cleanUp.start(s.hold.locker, nil)
-}
+func (s *handOff) returnedLate(*op) { s.hold.locker.discard(s.hold.key, s.next, s.within) }
 
 // A ticket is "dg1t", the token, and the name in base64, so it is safe in a header or URL.
 const ticketMark = "dg1t"

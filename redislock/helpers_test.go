@@ -64,15 +64,17 @@ func onFakeClock(t *testing.T, test func(t *testing.T, p pair, m *miniredis.Mini
 		m := miniredis.NewMiniRedis()
 		m.ClockTTL(true)
 		t.Cleanup(m.Close)
-		test(t, newPair(t, func() redis.UniversalClient {
-			client := redis.NewClient(&redis.Options{
-				Addr:   "127.0.0.1:0", // never dialled, but a name would be looked up
-				Dialer: func(context.Context, string, string) (net.Conn, error) { return m.Dial() },
-			})
-			t.Cleanup(func() { _ = client.Close() })
-			return client
-		}), m)
+		test(t, newPair(t, func() redis.UniversalClient { return inMemoryClient(t, m) }), m)
 	})
+}
+
+func inMemoryClient(t *testing.T, m *miniredis.Miniredis) *redis.Client {
+	client := redis.NewClient(&redis.Options{
+		Addr:   "127.0.0.1:0", // never dialled, but a name would be looked up
+		Dialer: func(context.Context, string, string) (net.Conn, error) { return m.Dial() },
+	})
+	t.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 // faulty is a pair whose first Locker reaches Redis through a relay, with a default client.

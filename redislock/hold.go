@@ -24,6 +24,7 @@ type hold struct {
 	degraded error
 	lost     bool
 	settled  bool // or handed off
+	working  bool // Shutdown waits for it
 
 	first   Lock
 	top     *Lock    // the innermost Lock that isn't settled
@@ -41,7 +42,17 @@ func newHold(e *entry, c *claim, value heldValue, taken instant) *hold {
 		failOpen: c.FailOpen,
 	}
 	h.push(&h.first, c)
+	h.working = true
+	h.locker.working++
 	return h
+}
+
+// finishWork is apart from losing the lock, since lost work may still be completed.
+func (h *hold) finishWork() {
+	if h.working {
+		h.working = false
+		h.locker.working--
+	}
 }
 
 func (h *hold) taken() TakenError {
@@ -74,6 +85,7 @@ func (h *hold) renewIn(from instant, d time.Duration) {
 func (h *hold) ring(now instant) {
 	switch {
 	case h.final || now >= h.endsAt:
+		h.finishWork()
 		h.lose("redislock: a lock reached MaxHold")
 	case now < h.safeTill:
 		// The next one is planned first: this one may be stuck for longer than the lease.

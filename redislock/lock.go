@@ -116,6 +116,12 @@ func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 		h.nesting.merge(result, keep)
 	}
 	defer h.admitNested()
+	if h.top == nil {
+		h.finishWork()
+	}
+	if h.settled {
+		h.cancelLocks() // it was handed off from within; the Locks around must not go on as holders
+	}
 	if h.top != nil || h.settled {
 		return false
 	}
@@ -126,6 +132,10 @@ func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 	} else if keep <= 0 {
 		s.prepareRelease(h.key, h.value, h.lease)
 	}
-	s.start(h.locker, h.vacate())
+	e := h.vacate()
+	if e == nil {
+		e = h.locker.entry(h.key)
+	}
+	s.start(e)
 	return true
 }

@@ -39,6 +39,7 @@ type Locker struct {
 	pipe       pipe
 	waker      waker
 	backlog    backlog
+	working    int // holds whose callers have not finished
 	goroutines int
 	notes      []note
 	watches    []watch

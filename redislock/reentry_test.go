@@ -97,3 +97,24 @@ func TestLossReachesEveryReentry(t *testing.T) {
 		awaitLoss(t, inner)
 	})
 }
+
+func TestHandOffLeavesNoReentryThinkingItHolds(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, _ *miniredis.Miniredis) {
+		handOff := func(lock *redislock.Lock) bool {
+			_, err := lock.HandOff(t.Context(), time.Minute)
+			return err == nil
+		}
+		outer := acquire(t, p.a, "n", options{})
+		inner := reenter(t, p.a, outer, "n")
+		equal(t, "handing off from under a re-entry", handOff(outer), false)
+		equal(t, "handing off from the innermost", handOff(inner), true)
+		is(t, inner.Release(t.Context()), nil)
+		awaitLoss(t, outer)
+		is(t, outer.Release(t.Context()), nil)
+		equal(t, "the state", p.status(t, "n").State, redislock.Held)
+
+		outer = acquire(t, p.a, "done", options{})
+		is(t, reenter(t, p.a, outer, "done").Complete(t.Context(), nil, time.Hour), nil)
+		equal(t, "handing off a completion", handOff(outer), false)
+	})
+}

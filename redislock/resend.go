@@ -65,7 +65,7 @@ func (p *pipe) remedy(o *op, err error) remedy {
 func passing(err error) bool {
 	return !fromServer(err) || redis.IsLoadingError(err) || redis.IsReadOnlyError(err) ||
 		redis.IsClusterDownError(err) || redis.IsTryAgainError(err) ||
-		redis.IsMasterDownError(err) || redis.IsMaxClientsError(err)
+		redis.IsMasterDownError(err) || redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY")
 }
 
 func fromServer(err error) bool {

@@ -16,7 +16,7 @@ const lineage = tokenSize / 2
 // neither waits nor fails open.
 //
 // After [ErrUnavailable], [ErrClosed] or the context's error, the ticket is still
-// good. [ErrHeld] means that another Resume has it, and [ErrDone] that one has
+// good, unless this Locker closes before it can give the ticket back. [ErrHeld] means that another Resume has it, and [ErrDone] that one has
 // completed it. [ErrLost] means that it has expired, or was used and released.
 func (l *Locker) Resume(ctx context.Context, ticket string, o LockOptions) (*Lock, error) {
 	name, t, err := decodeTicket(ticket)
@@ -88,6 +88,8 @@ func (s *resumption) answered(o *op, r reply) {
 		return
 	case l.phase != running:
 		err = ErrClosed
+	case c.ctx.Err() != nil:
+		err = c.ctx.Err()
 	case now >= safeUntil(o.submitted, c.firstTTL()):
 		err = errSlowerThanTTL
 	}
@@ -98,15 +100,15 @@ func (s *resumption) answered(o *op, r reply) {
 	}
 
 	e := l.entry(c.key)
-	e.settling++ // keeps the entry still while it changes hands
+	e.changingHands = true
 	if e.holder != nil {
 		e.holder.lose(lostInRedis)
 	}
 	place := e.place
 	h := e.seat(c, s.mine, o.submitted)
-	e.settling--
+	e.changingHands = false
 	if place != "" {
-		l.discard(c.key, place)
+		l.discard(c.key, place, defaultLease)
 	}
 	h.confirmed(o.submitted, c.firstTTL())
 	if o.ttl > c.firstTTL() {
@@ -119,5 +121,5 @@ func (s *resumption) answered(o *op, r reply) {
 // returnedLate gives the name back to the ticket, in case the swap has run.
 func (s *resumption) returnedLate(*op) {
 	back := question{kind: opSwap, key: s.claim.key, value: string(s.ticket), extra: string(s.mine)}
-	(&settlement{question: back, matters: s.within}).start(s.claim.locker, nil)
+	(&settlement{question: back, matters: s.within}).start(s.claim.locker.entry(s.claim.key))
 }

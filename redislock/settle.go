@@ -10,13 +10,15 @@ import (
 type settlement struct {
 	question
 	entry       *entry
-	held        heldValue     // of the holder that completes
-	lease       time.Duration // of the same
-	matters     time.Duration // for how long after its start
+	link        link[settlement] // in the entry
+	matters     time.Duration    // for how long after its start
 	giveUpAt    instant
 	firstAnswer chan error // nil if nobody waits, or any longer
+	retry       *retry     // once it has failed
 
-	retry *retry // once it has failed
+	// For a completion:
+	holder    *hold
+	contested bool // this try may meet a token of our own that is still to be removed
 }
 
 func (s *settlement) prepareRelease(key string, value heldValue, lease time.Duration) {
@@ -26,31 +28,47 @@ func (s *settlement) prepareRelease(key string, value heldValue, lease time.Dura
 
 func (s *settlement) prepareCompletion(h *hold, result []byte, keep time.Duration) {
 	s.question = question{kind: opComplete, key: h.key, value: h.value.done(result), ttl: keep}
-	s.held, s.lease, s.matters = h.value, h.lease, keep
+	s.holder, s.matters = h, keep
 }
 
 // discard removes a token that no holder has, from the key or its line.
-func (l *Locker) discard(key string, value heldValue) {
+func (l *Locker) discard(key string, value heldValue, ttl time.Duration) {
 	s := new(settlement)
-	s.prepareRelease(key, value, defaultLease)
-	s.start(l, nil)
+	s.prepareRelease(key, value, ttl)
+	s.start(l.entry(key))
 }
 
-// start takes the name's entry, or nil to look it up.
-func (s *settlement) start(l *Locker, e *entry) {
-	if e == nil {
-		e = l.entry(s.key)
-	}
-	now := l.clock.now()
+func (s *settlement) start(e *entry) {
+	now := e.locker.clock.now()
 	s.entry, s.giveUpAt = e, after(now, s.matters)
-	e.settling++
-	l.pipe.submit(&op{question: s.question, to: s}, now)
+	if s.kind != opComplete {
+		for other := range e.settlements.all() {
+			other.contested = true
+		}
+	}
+	e.settlements.push(&s.link, s)
+	s.send(now)
+}
+
+func (s *settlement) send(now instant) {
+	q := s.question
+	if q.kind == opComplete {
+		q.ttl = max(s.giveUpAt-now, time.Millisecond)
+		s.contested = false
+		for other := range s.entry.settlements.all() {
+			s.contested = s.contested || other.kind != opComplete
+		}
+	}
+	s.entry.locker.pipe.submit(&op{question: q, to: s}, now)
 }
 
 func (s *settlement) answered(o *op, r reply) {
 	err := r.err
-	// A release that was sent twice finds the key gone, by its own doing.
-	if err == nil && !r.yes && (s.kind == opComplete || o.resends == 0) {
+	switch {
+	case err != nil || r.yes:
+	case s.kind == opComplete && s.contested:
+		err = errCleaningUp
+	case s.kind == opComplete || o.resends == 0: // a resent release finds the key gone, by its own doing
 		err = ErrLost
 	}
 	if s.firstAnswer != nil {
@@ -58,31 +76,40 @@ func (s *settlement) answered(o *op, r reply) {
 		s.firstAnswer = nil
 	}
 
-	// The token in a completion's way may be an older one of ours, still to be removed.
-	blockedByOurs := s.kind == opComplete && !r.yes && s.entry.settling > 1 && s.retry.count() < maxResends
-	if (r.err != nil || blockedByOurs) && s.retryLater(r.err) {
-		return
-	}
-	if s.kind == opComplete && !r.yes {
-		s.entry.locker.note(slog.LevelError, "redislock: finished work could not be remembered, and may run again", s.key, err)
-		if r.err != nil {
-			s.entry.locker.discard(s.key, s.held)
-		}
-	}
-	s.finish(r.err)
-}
-
-func (s *settlement) finish(cause error) {
 	e := s.entry
-	s.leaveBacklog()
-	e.settling--
-	s.passOn(cause)
+	unanswered := err != nil && err != ErrLost //nolint:errorlint // set just above
+	if !unanswered || !s.retryLater() {
+		s.finish(err)
+	}
+	// The claims behind it need not wait to fail themselves.
+	if unanswered && e.holder == nil && e.attempt == nil {
+		e.fail(err)
+	}
 	e.advance()
 }
 
-// passOn spares the claims behind a failed settlement from waiting to fail themselves.
-func (s *settlement) passOn(cause error) {
-	if e := s.entry; cause != nil && e.holder == nil && e.attempt == nil {
-		e.fail(cause)
+func (s *settlement) finish(err error) {
+	l := s.entry.locker
+	s.leaveBacklog()
+	if s.kind == opComplete && err != nil {
+		l.note(slog.LevelError, "redislock: finished work could not be remembered, and may run again", s.key, err)
+		// While keep lasts, the lease that is left is better than nothing. After it, it is in the way.
+		if l.clock.now()+maxRetryPause >= s.giveUpAt {
+			l.discard(s.key, s.holder.value, s.holder.lease)
+		}
 	}
+	s.link.leave()
 }
+
+// completion returns the completion that is under way, or nil.
+func (e *entry) completion() *settlement {
+	for s := range e.settlements.all() {
+		if s.kind == opComplete {
+			return s
+		}
+	}
+	return nil
+}
+
+// taken describes a completion as Redis will.
+func (s *settlement) taken() TakenError { return decodeValue(s.value).taken(s.entry.name()) }

@@ -73,7 +73,7 @@ func (w *waker) setSubscribed(subscribed bool) {
 	defer l.unlock()
 	if w.subscribed != subscribed {
 		w.subscribed = subscribed
-		w.ring(l.clock.now())
+		w.peek(w.parked.len, l.clock.now())
 	}
 }
 

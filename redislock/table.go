@@ -1,17 +1,20 @@
 package redislock
 
+import "time"
+
 // An entry is what this process knows of one name. It exists while somebody
 // here holds, wants or settles the name, and it asks Redis one thing at a time.
 type entry struct {
 	locker *Locker
 	key    string
 
-	holder     *hold
-	settling   int         // settlements under way; a question sent now could overtake them
-	remembered *TakenError // a completion that Redis hasn't confirmed yet
+	holder *hold
+	// While either of these is under way, a take could overtake it, and so waits.
+	settlements   list[settlement]
+	changingHands bool
 
 	waiters list[claim] // first come, first served
-	askers  list[claim] // they don't wait, but share the next answer
+	askers  list[claim] // they don't wait, but share the next answer, or the next op's failure
 
 	attempt *op    // the take in flight; never while there is a holder
 	asker   *claim // whom it is for, unless that claim has left
@@ -19,6 +22,7 @@ type entry struct {
 	// place is the value whose token may be in Redis on behalf of the claims: as
 	// holder, or in line. It outlasts a waiter that leaves, and so does its turn.
 	place    heldValue
+	placeTTL time.Duration
 	parked   link[entry] // listed while it awaits its turn
 	recheck  bool        // something has happened since the last take was sent
 	peeking  bool
@@ -38,12 +42,12 @@ func (e *entry) name() string { return e.locker.nameOf(e.key) }
 
 func (e *entry) join(c *claim, now instant) {
 	c.entry, c.since = e, e.locker.pipe.batches
-	mayWait := c.Wait > 0 && e.waiters.len < MaxWaiters
+	mayWait, done := c.Wait > 0 && e.waiters.len < MaxWaiters, e.completion()
 	switch {
 	case e.holder != nil && (!mayWait || conflict(c.Tag, e.holder.value.tag())):
 		c.refuseAs(e.holder.taken())
-	case e.holder == nil && e.remembered != nil:
-		c.refuseAs(*e.remembered)
+	case e.holder == nil && done != nil && done.retry != nil:
+		c.refuseAs(done.taken()) // until Redis knows, this process at least refuses the work
 	case mayWait:
 		if c.Tag != "" && c.Tag != e.knownTag {
 			e.knownTag, e.recheck = "", true
@@ -52,33 +56,20 @@ func (e *entry) join(c *claim, now instant) {
 	case c.Wait > 0 && e.parked.listed():
 		c.refuseAs(TakenError{Name: e.name()})
 	default:
-		e.awaitAnswer(c, now)
+		e.askers.push(&c.link, c)
 	}
 	e.advanceAt(now)
 }
 
-func (e *entry) awaitAnswer(c *claim, now instant) {
-	e.askers.push(&c.link, c)
-	if e.attempt != nil || e.settling > 0 {
-		// It may need a second operation after this one, and has time for only one.
-		e.locker.clock.set(&c.alarm, c, after(now, e.locker.timeout))
-	}
-}
-
-// timeOut ends a claim's wait, or its time to get an answer.
-func (e *entry) timeOut(c *claim, now instant) {
-	switch {
-	case e.holder != nil:
+// endWait gives a claim the next answer. Only Redis can tell a held name from an
+// outage, and the name may be free by now.
+func (e *entry) endWait(c *claim, now instant) {
+	if e.holder != nil {
 		c.refuseAs(e.holder.taken())
-	case c.link.in == &e.waiters:
-		// Only Redis can tell a held name from an outage, and the name may be free by now.
-		c.link.leave()
-		e.awaitAnswer(c, now)
-	case c.FailOpen:
-		e.failOpen(c, errTimeout, now)
-	default:
-		c.refuse(errTimeout)
+		return
 	}
+	c.link.leave()
+	e.askers.push(&c.link, c)
 	e.advanceAt(now)
 }
 
@@ -105,7 +96,10 @@ func (e *entry) advanceAt(now instant) {
 	case e.holder != nil || e.attempt != nil:
 	case head == nil && e.place != "":
 		e.leavePlace() // its settlement advances the entry
-	case e.settling > 0:
+	case e.changingHands || e.settlements.len > 0:
+		if head != nil {
+			e.hurry()
+		}
 	case head == nil:
 		if e.locker.table[e.key] == e {
 			delete(e.locker.table, e.key)

@@ -20,7 +20,7 @@ func (e *entry) ask(c *claim, now instant) {
 		token := e.place.token()
 		o.scripted, o.extra = true, token.String()+l.id.String()
 	}
-	o.value = string(e.place)
+	o.value, e.placeTTL = string(e.place), o.ttl
 	e.attempt, e.asker, e.recheck = o, c, false
 	l.pipe.submit(o, now)
 }
@@ -47,7 +47,10 @@ func (e *entry) answered(o *op, r reply) {
 	case c == nil:
 		e.leavePlace()
 	case l.pipe.landed >= safeUntil(o.submitted, o.ttl):
-		e.fail(errSlowerThanTTL)
+		e.failOne(c, errSlowerThanTTL) // the others have leases of their own
+		if e.holder == nil {
+			e.leavePlace()
+		}
 	default:
 		h := e.seat(c, e.place, o.submitted)
 		h.confirmed(o.submitted, o.ttl)
@@ -73,22 +76,25 @@ func (e *entry) keptOut(o *op, found stored) {
 
 // fail passes an outage on to the claims. The first that may fail open becomes the holder.
 func (e *entry) fail(err error) {
-	for c := e.head(); c != nil; c = e.head() {
-		if c.FailOpen && e.locker.phase == running {
-			e.failOpen(c, err, e.locker.clock.now())
-			return
-		}
-		c.refuse(err)
+	if done := e.completion(); done != nil && e.head() != nil {
+		e.refuseKeptOut(done.taken(), everyBatch)
+	}
+	for c := e.head(); c != nil && e.holder == nil; c = e.head() {
+		e.failOne(c, err)
 	}
 }
 
-func (e *entry) failOpen(c *claim, cause error, now instant) {
+func (e *entry) failOne(c *claim, cause error) {
+	if !c.FailOpen {
+		c.refuse(cause)
+		return
+	}
 	// If the unanswered take did run, the key is this holder's to settle.
 	t := newToken()
 	if e.place != "" {
 		t = e.place.token()
 	}
-	h := e.seat(c, newHeldValue(t, c.Tag), now)
+	h := e.seat(c, newHeldValue(t, c.Tag), e.locker.clock.now())
 	h.degrade(cause)
 	c.decide(&h.first, nil)
 }
@@ -118,16 +124,21 @@ func (e *entry) leavePlace() {
 	place := e.place
 	e.place = ""
 	e.parked.leave()
-	e.locker.discard(e.key, place)
+	e.locker.discard(e.key, place, max(e.placeTTL, defaultLease))
 }
 
 func (e *entry) returnedLate(o *op) {
 	l, value := e.locker, heldValue(o.value)
 	// e may have left the table since. A holder that failed open settles the key itself.
-	if now := l.table[o.key]; now != nil {
-		if now.remembered != nil || (now.holder != nil && now.holder.value.token() == value.token()) {
-			return
-		}
+	if current := l.table[o.key]; current == nil || !current.holds(value.token()) {
+		l.discard(o.key, value, o.ttl)
 	}
-	l.discard(o.key, value)
+}
+
+func (e *entry) holds(t token) bool {
+	h := e.holder
+	if done := e.completion(); done != nil && done.holder.value.token() == t {
+		h = done.holder
+	}
+	return h != nil && h.value.token() == t
 }

@@ -219,3 +219,16 @@ func TestPlainClientOnAServerThatWantsOneSlotACommand(t *testing.T) {
 	eventually(t, "the node to serve", func() bool { return rdb.Del(t.Context(), "key").Err() == nil })
 	testExclusion(t, onServer(t, s), "n")
 }
+
+func TestCallersLeaveAtAnyMomentOnCluster(t *testing.T) {
+	p := onCluster(t, redistest.StartCluster(t, 0))
+	for i := range 3000 {
+		ctx, cancel := context.WithCancel(t.Context())
+		go cancel()
+		if err := p.a.Do(ctx, fmt.Sprint(i), options{Lease: time.Hour}, nothing); err != nil {
+			is(t, err, context.Canceled)
+		}
+	}
+	is(t, p.a.Shutdown(t.Context()), nil)
+	equal(t, "the names left", len(p.list(t, redislock.Filter{})), 0)
+}

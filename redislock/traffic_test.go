@@ -43,6 +43,7 @@ func TestRoundTrips(t *testing.T) {
 
 // gate is a client hook that counts pipelines, and can stop their replies on the way back.
 type gate struct {
+	passThrough
 	pipelines atomic.Int32
 	shut      atomic.Bool
 	arrived   chan struct{}
@@ -60,8 +61,6 @@ func gated(t *testing.T, s *redistest.Server) (*redislock.Locker, *gate) {
 	return l, g
 }
 
-func (*gate) DialHook(next redis.DialHook) redis.DialHook          { return next }
-func (*gate) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
 func (g *gate) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		err := next(ctx, cmds)

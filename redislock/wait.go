@@ -9,8 +9,8 @@ import (
 const (
 	// The poll must come well within the 500 ms for which release.lua offers a name.
 	pollEvery = 100 * time.Millisecond
-	// While pushes work, polling is a safety net, and slows down to this pace of commands.
-	pollPerCommand = 15 * time.Millisecond
+	// While pushes work, polling is a safety net, and the names take turns at this many commands.
+	commandsPerPoll = 7
 )
 
 // waker looks after the entries that stand in line in Redis. A release pushes a
@@ -41,27 +41,33 @@ func (w *waker) park(e *entry) {
 }
 
 func (w *waker) planPoll(now instant) {
-	pause := pollEvery
-	if w.subscribed {
-		commands := w.parked.len
-		if !w.locker.pipe.oneKeyEach.Load() {
-			commands /= maxBatchOps
-		}
-		pause = max(pause, time.Duration(commands)*pollPerCommand)
-	}
-	w.locker.clock.set(&w.poll, w, now+pause*3/4+rand.N(pause/2))
+	w.locker.clock.set(&w.poll, w, now+pollEvery*3/4+rand.N(pollEvery/2))
 }
 
-// ring reads the keys of all parked entries, which takes one MGET.
 func (w *waker) ring(now instant) {
-	for e := range w.parked.all() {
+	keys := w.parked.len
+	if w.subscribed {
+		keys = commandsPerPoll
+		if !w.locker.pipe.oneKeyEach.Load() {
+			keys *= maxBatchOps // one MGET reads a whole batch
+		}
+	}
+	w.peek(keys, now)
+	if w.parked.len > 0 {
+		w.planPoll(now)
+	}
+}
+
+// peek reads the keys of the n parked entries that were read longest ago.
+func (w *waker) peek(n int, now instant) {
+	for range min(n, w.parked.len) {
+		e := w.parked.first()
+		e.parked.leave()
+		w.parked.push(&e.parked, e)
 		if e.attempt == nil && !e.peeking {
 			e.peeking = true
 			w.locker.pipe.submit(&op{question: question{kind: opPeek, key: e.key}, to: peeker{e}}, now)
 		}
-	}
-	if w.parked.len > 0 {
-		w.planPoll(now)
 	}
 }
 

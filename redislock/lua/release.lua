@@ -4,7 +4,8 @@ local channels, offerTTL = ARGV[1], 500
 local values = redis.call('MGET', unpack(KEYS))
 local free, missed = {}, {}
 
-local function releaseContended(i, key, value, mine)
+local function releaseContended(i, key, mine)
+  local value = redis.call('MGET', key)[1] -- again: this batch may have changed it
   local token, line = held(value)
   if token ~= mine then
     missed[#missed + 1] = i
@@ -26,7 +27,7 @@ for i, key in ipairs(KEYS) do
   if values[i] == ARGV[i + 1] then
     free[#free + 1] = key
   else
-    releaseContended(i, key, values[i], tokenOf(ARGV[i + 1]))
+    releaseContended(i, key, tokenOf(ARGV[i + 1]))
   end
 end
 if #free > 0 then redis.call('DEL', unpack(free)) end
