@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,6 +22,13 @@ func wantNoTempFiles(t *testing.T) {
 	t.Cleanup(func() {
 		if files, err := os.ReadDir(dir); err != nil || len(files) > 0 {
 			t.Errorf("temporary files left: %v (error: %v)", files, err)
+		}
+		// A file that was unlinked at once still takes space while it is open. Linux lists those.
+		open, _ := filepath.Glob("/proc/self/fd/*")
+		for _, descriptor := range open {
+			if path, _ := os.Readlink(descriptor); strings.HasPrefix(path, dir) {
+				t.Errorf("temporary file left open: %s", path)
+			}
 		}
 	})
 }

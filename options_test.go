@@ -109,7 +109,7 @@ func TestTheDefaultMaxHoldIsTenMinutes(t *testing.T) {
 		mini := miniredis.NewMiniRedis()
 		defer mini.Close()
 		dial := func(context.Context, string, string) (net.Conn, error) { return mini.Dial() }
-		client := redis.NewClient(&redis.Options{Dialer: dial})
+		client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0", Dialer: dial}) // a name would be looked up
 		defer client.Close()
 		locks := redislock.New(client, "shop", redislock.WithMinReplicas(0), redislock.WithLogger(slog.New(slog.DiscardHandler)))
 		defer locks.Close()

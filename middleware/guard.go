@@ -46,6 +46,7 @@ func (g *Guard) With(opts ...Option) *Guard {
 // Handler guards next against duplicates. A client that disconnects does not cancel
 // next's context until next has flushed: after a double click, the request that the
 // browser abandoned is the one that runs. Deadlines and a lost lock do cancel it.
+// If next then returns in silence because its lock was lost, the answer is 500.
 func (g *Guard) Handler(next http.Handler) http.Handler {
 	require(!g.keyRequired || g.keyKeep > 0, "WithIdempotencyKeyRequired", "it needs WithIdempotencyKey")
 	return g.route(next, nil)
