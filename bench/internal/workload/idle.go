@@ -28,7 +28,7 @@ func idleWaiters(e *env) Findings {
 	once := e.slow()
 	once.Rounds = 1 // These are counts, which noise hardly moves.
 	once.Duration *= 2
-	set.interleave(once)
+	set.runRounds(once)
 
 	table := report.Table{
 		Title:   fmt.Sprintf("%d idle waiters", waiters),
