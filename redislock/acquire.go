@@ -1,8 +1,6 @@
 package redislock
 
-import (
-	"context"
-)
+import "context"
 
 // Acquire takes the name. Settle the lock with [Lock.Release] or [Lock.Complete].
 //
@@ -21,6 +19,7 @@ func (l *Locker) Acquire(ctx context.Context, name string, o LockOptions) (*Lock
 		return nil, err
 	}
 	c := l.newClaim(ctx, l.keyPrefix+name, o)
+	defer c.recycle()
 
 	l.mu.Lock()
 	c.place(l.clock.now())
@@ -63,15 +62,19 @@ type claim struct {
 }
 
 func (l *Locker) newClaim(ctx context.Context, key string, o LockOptions) *claim {
-	return &claim{
-		LockOptions: o,
-		locker:      l,
-		ctx:         ctx,
-		outer:       FromContext(ctx),
-		key:         key,
-		fresh:       newHeldValue(newToken(), o.Tag),
-		decided:     make(chan struct{}, 1),
+	c := l.claims.Get().(*claim)
+	c.LockOptions, c.locker, c.ctx, c.outer, c.key = o, l, ctx, FromContext(ctx), key
+	if c.fresh == "" || c.fresh.tag() != o.Tag {
+		c.fresh = newHeldValue(newToken(), o.Tag)
 	}
+	return c
+}
+
+// recycle keeps a token that was never used, as that of a duplicate refused here is not.
+func (c *claim) recycle() {
+	l := c.locker
+	*c = claim{decided: c.decided, fresh: c.fresh}
+	l.claims.Put(c)
 }
 
 func (c *claim) place(now instant) {

@@ -47,7 +47,7 @@ func (s *settlement) retryLater() bool {
 	l.clock.set(&s.retry.alarm, s, now+s.retry.pause)
 	if len(s.value) >= bulkSize {
 		// A large value may be slow where small ones are not; the name must not expire meanwhile.
-		l.pipe.submit(&op{question: s.holder.renewal(now), to: make(inbox, 1)}, now)
+		l.pipe.ask(s.holder.renewal(now), make(inbox, 1), now)
 	}
 	return true
 }

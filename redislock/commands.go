@@ -3,6 +3,8 @@ package redislock
 import (
 	"context"
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,6 +17,13 @@ type commands struct {
 	list   []redis.Cmder
 	asked  []asked
 	byKind [kinds][]int // positions in the batch
+
+	// Reused from batch to batch. When one grows, the commands made so far keep the old array.
+	args     []any
+	sets     []redis.StringCmd
+	values   []byte
+	ttl      time.Duration
+	boxedTTL any
 }
 
 // asked ties a command to the positions of its ops.
@@ -26,7 +35,10 @@ type asked struct {
 func (c *commands) reset() {
 	clear(c.list)
 	clear(c.asked)
-	c.list, c.asked = c.list[:0], c.asked[:0]
+	clear(c.args)
+	clear(c.sets)
+	c.list, c.asked, c.args, c.sets = c.list[:0], c.asked[:0], c.args[:0], c.sets[:0]
+	c.values = c.values[:0]
 	for k := range c.byKind {
 		c.byKind[k] = c.byKind[k][:0]
 	}
@@ -46,7 +58,7 @@ func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 			if ops[positions[0]].asking {
 				c.list = append(c.list, redis.NewStatusCmd(ctx, "asking"))
 			}
-			cmd := command(ctx, p, ops, positions[:n])
+			cmd := c.command(ctx, p, ops, positions[:n])
 			c.list, c.asked = append(c.list, cmd), append(c.asked, asked{cmd, positions[:n]})
 			positions = positions[n:]
 		}
@@ -54,40 +66,59 @@ func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 }
 
 // command passes pointers to the ops' strings, since a string in an interface would be allocated.
-func command(ctx context.Context, p *pipe, ops []*op, positions []int) redis.Cmder {
-	first := ops[positions[0]]
+func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []int) redis.Cmder {
+	first, start := ops[positions[0]], len(c.args)
+	args := func() []any { return slices.Clip(c.args[start:]) }
 	switch {
 	case first.kind == opTake && !first.scripted && !p.noSetGet.Load():
-		return redis.NewStringCmd(ctx, "set", &first.key, &first.value, "nx", "px", millis(first.ttl), "get")
+		c.args = append(c.args, "set", &first.key, &first.value, "nx", "px", c.millis(first.ttl), "get")
+		c.sets = append(c.sets, redis.StringCmd{})
+		set := &c.sets[len(c.sets)-1]
+		*set = *redis.NewStringCmd(ctx, args()...) //nolint:govet // a copy of a command that nothing has used
+		return set
 	case first.kind == opPeek:
-		args := append(make([]any, 0, 1+len(positions)), "mget")
-		for _, i := range positions {
-			args = append(args, &ops[i].key)
-		}
-		return redis.NewSliceCmd(ctx, args...)
+		c.args = append(c.args, "mget")
+		c.addKeys(ops, positions)
+		return redis.NewSliceCmd(ctx, args()...)
 	}
 
-	s := &scripts[first.kind]
-	args := append(make([]any, 0, 4+3*len(positions)), "evalsha", &s.hash, len(positions))
-	for _, i := range positions {
-		args = append(args, &ops[i].key)
-		if ops[i].withText {
-			args[0], args[1] = "eval", &s.text
+	if s := &scripts[first.kind]; slices.ContainsFunc(positions, func(i int) bool { return ops[i].withText }) {
+		c.args = append(c.args, "eval", &s.text, len(positions))
+	} else {
+		c.args = append(c.args, "evalsha", &s.hash, len(positions))
+	}
+	c.addKeys(ops, positions)
+	switch first.kind {
+	case opRelease:
+		from := len(c.values)
+		for _, i := range positions {
+			c.values = append(c.values, ops[i].value...)
 		}
-	}
-	if !first.kind.shared() {
-		return redis.NewStringCmd(ctx, append(args, &first.value, millis(first.ttl), &first.extra)...)
-	}
-	if first.kind != opRenew {
-		args = append(args, &p.locker.waker.channels)
-	}
-	for _, i := range positions {
-		args = append(args, &ops[i].value)
-		if first.kind != opRelease {
-			args = append(args, millis(ops[i].ttl))
+		c.args = append(c.args, &p.locker.waker.channels, c.values[from:])
+	case opRenew, opComplete:
+		c.args = append(c.args, &p.locker.waker.channels)
+		for _, i := range positions {
+			c.args = append(c.args, &ops[i].value, c.millis(ops[i].ttl))
 		}
+	default:
+		c.args = append(c.args, &first.value, c.millis(first.ttl), &first.extra)
+		return redis.NewStringCmd(ctx, args()...)
 	}
-	return redis.NewIntSliceCmd(ctx, args...)
+	return redis.NewIntSliceCmd(ctx, args()...)
+}
+
+func (c *commands) addKeys(ops []*op, positions []int) {
+	for _, i := range positions {
+		c.args = append(c.args, &ops[i].key)
+	}
+}
+
+// millis formats a TTL once for all the ops in a row that have it.
+func (c *commands) millis(ttl time.Duration) any {
+	if c.boxedTTL == nil || ttl != c.ttl {
+		c.ttl, c.boxedTTL = ttl, strconv.FormatInt(millis(ttl), 10)
+	}
+	return c.boxedTTL
 }
 
 // millis rounds up, so that a key never expires sooner than its holder reckons.

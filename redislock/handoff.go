@@ -68,7 +68,7 @@ func (s *handOff) start() {
 	s.entry.changingHands = true
 	h.admitNested()
 	swap := question{kind: opSwap, key: h.key, value: string(s.next), extra: string(h.value), ttl: s.within}
-	l.pipe.submit(&op{question: swap, to: s}, l.clock.now())
+	l.pipe.ask(swap, s, l.clock.now())
 }
 
 func (s *handOff) answered(o *op, r reply) {

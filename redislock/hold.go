@@ -90,7 +90,7 @@ func (h *hold) ring(now instant) {
 	case now < h.safeTill:
 		// The next one is planned first: this one may be stuck for longer than the lease.
 		h.renewIn(now, h.lease/3)
-		h.locker.pipe.submit(&op{question: h.renewal(now), to: h}, now)
+		h.locker.pipe.ask(h.renewal(now), h, now)
 	case h.failOpen:
 		h.degrade(errNotRenewed)
 	default:

@@ -1,6 +1,7 @@
 package redislock
 
 import (
+	"cmp"
 	"runtime"
 	"time"
 )
@@ -10,8 +11,12 @@ const (
 	maxBatchBytes = 256 << 10
 	maxQueued     = 1 << 16 // takes in one lane; other ops are bounded by the locks held
 
-	// Batches in flight hide a slow link. More would only make each smaller.
-	usualFlights = 4
+	// Batches in flight hide a slow link, so there is one more for each flightSpacing of
+	// its round trip. On a fast link more would only make each smaller. The most
+	// fits the client's pool for pipelines, and leaves its main pool to the application.
+	fewestFlights = 2
+	mostFlights   = 8
+	flightSpacing = 200 * time.Microsecond
 	// A batch on a dead connection stays inside the client long after its ops have
 	// timed out. So when none has left for this long, the lane allows one more.
 	stalledAfter = 400 * time.Millisecond
@@ -26,7 +31,8 @@ type lane struct {
 	urgent, takes []*op
 	flights       int
 	extraFlights  int
-	gathering     bool // a goroutine is about to take what is queued
+	gathering     bool          // a goroutine is about to take what is queued
+	quickest      time.Duration // of recent round trips: the link without the load
 	lastTaken     instant
 	stall         alarm
 }
@@ -63,11 +69,15 @@ func (ln *lane) needsGatherer() bool {
 	return !ln.gathering && len(ln.urgent)+len(ln.takes) > 0
 }
 
+func (ln *lane) allowed() int {
+	return min(fewestFlights+int(ln.quickest/flightSpacing), mostFlights) + ln.extraFlights
+}
+
 func (ln *lane) launch() {
 	l := ln.pipe.locker
 	switch {
 	case !ln.needsGatherer():
-	case ln.flights < usualFlights+ln.extraFlights:
+	case ln.flights < ln.allowed():
 		ln.flights++
 		ln.gathering = true
 		l.spawn(ln.fly)
@@ -116,8 +126,11 @@ func (ln *lane) land(b *batch) (more bool) {
 	l.mu.Lock()
 	defer l.unlock()
 	ln.pipe.landed = l.clock.now()
-	if ln.extraFlights > 0 && ln.pipe.landed-b.taken >= stalledAfter {
+	switch took := ln.pipe.landed - b.taken; {
+	case took >= stalledAfter && ln.extraFlights > 0:
 		ln.extraFlights--
+	case len(b.ops) > 0:
+		ln.quickest = min(took, cmp.Or(ln.quickest, took)+took/1024) // it creeps up, in case the link has changed
 	}
 	// Ops that the answers give rise to need no new goroutine.
 	nextIsOurs := !ln.gathering
@@ -125,7 +138,7 @@ func (ln *lane) land(b *batch) (more bool) {
 	ln.carrier.land(b)
 	if nextIsOurs {
 		ln.gathering = false
-		if ln.needsGatherer() && ln.flights <= usualFlights+ln.extraFlights {
+		if ln.needsGatherer() && ln.flights <= ln.allowed() {
 			ln.gathering = true
 			return true
 		}

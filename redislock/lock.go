@@ -80,28 +80,34 @@ func (k *Lock) settle(result []byte, keep time.Duration, wait bool) error {
 	if keep > 0 {
 		s.prepareCompletion(h, result, keep) // it copies the result, so not under the mutex
 	}
-	if wait {
-		s.firstAnswer = make(chan error, 1)
-	}
-	answer := s.firstAnswer
+	answer := l.answers.Get().(chan error)
+	defer l.answers.Put(answer)
 
 	l.mu.Lock()
 	wasLost := h.lost && !k.settled
-	started := k.end(s, result, keep)
-	completing, inRedis := s.kind == opComplete, h.degraded == nil
+	last := k.end(s, result, keep)
+	completing := last && s.kind == opComplete
+	wait = wait && last && (completing || h.degraded == nil)
+	if wait {
+		s.firstAnswer = answer
+	}
+	if last {
+		s.start(h.lastEntry())
+	}
+	h.admitNested()
 	l.unlock()
 
 	var err error
-	if started && wait && (completing || inRedis) {
+	if wait {
 		err = <-answer
 	}
-	if wasLost && (!started || !completing) {
+	if wasLost && !completing {
 		return ErrLost
 	}
 	return err
 }
 
-// end settles this Lock, and reports whether it was the last and so has started s.
+// end settles this Lock, and reports whether it was the last and so has prepared s.
 func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 	h := k.hold
 	if k.settled {
@@ -115,7 +121,6 @@ func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 	if h.nesting != nil {
 		h.nesting.merge(result, keep)
 	}
-	defer h.admitNested()
 	if h.top == nil {
 		h.finishWork()
 	}
@@ -132,10 +137,13 @@ func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 	} else if keep <= 0 {
 		s.prepareRelease(h.key, h.value, h.lease)
 	}
-	e := h.vacate()
-	if e == nil {
-		e = h.locker.entry(h.key)
-	}
-	s.start(e)
 	return true
+}
+
+// lastEntry vacates the hold's entry, or finds the name's if the hold was lost.
+func (h *hold) lastEntry() *entry {
+	if e := h.vacate(); e != nil {
+		return e
+	}
+	return h.locker.entry(h.key)
 }

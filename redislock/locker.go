@@ -26,6 +26,9 @@ type Locker struct {
 	id        token // names this Locker's wake-up channel
 	logLimit  ratelog.Limiter
 
+	// Not global, because their channels must not pass from one synctest bubble to another.
+	claims, answers sync.Pool
+
 	// background bounds calls into the client; Close ends it.
 	background context.Context
 	stop       context.CancelFunc
@@ -74,6 +77,8 @@ func New(client redis.UniversalClient, namespace string, opts ...Option) *Locker
 		keyPrefix: namespace + ":",
 		id:        newToken(),
 		table:     map[string]*entry{},
+		claims:    sync.Pool{New: func() any { return &claim{decided: make(chan struct{}, 1)} }},
+		answers:   sync.Pool{New: func() any { return make(chan error, 1) }},
 	}
 	for _, opt := range opts {
 		opt(&l.settings)

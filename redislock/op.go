@@ -40,7 +40,7 @@ type reply struct {
 	err   error
 }
 
-// A receiver's methods run under Locker.mu.
+// A receiver's methods run under Locker.mu, and must not keep the op.
 type receiver interface {
 	answered(o *op, r reply)
 }
@@ -63,7 +63,7 @@ func (l *Locker) call(ctx context.Context, q question) reply {
 	}
 	in := make(inbox, 1)
 	l.mu.Lock()
-	l.pipe.submit(&op{question: q, to: in}, l.clock.now())
+	l.pipe.ask(q, in, l.clock.now())
 	l.unlock()
 	select {
 	case r := <-in:

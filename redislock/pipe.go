@@ -16,6 +16,7 @@ type pipe struct {
 	batches uint64  // how many have been taken
 	landed  instant // when the last one returned
 	failing bool
+	spare   []*op
 
 	// What this server turned out to lack. Batches read these without the mutex.
 	noSetGet   atomic.Bool // SET NX GET came with Redis 7
@@ -30,6 +31,29 @@ func (p *pipe) init(l *Locker) {
 		p.oneKeyEach.Store(true)
 	}
 }
+
+func (p *pipe) newOp(q question, to receiver) *op {
+	var o *op
+	if last := len(p.spare) - 1; last >= 0 {
+		o, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		o = new(op)
+	}
+	o.question, o.to = q, to
+	return o
+}
+
+// recycle is only for an op that was answered by its own batch. Any other may still be in a queue or in flight.
+func (p *pipe) recycle(o *op) {
+	if len(p.spare) < maxSpareOps {
+		*o = op{}
+		p.spare = append(p.spare, o)
+	}
+}
+
+const maxSpareOps = 4 * maxBatchOps
+
+func (p *pipe) ask(q question, to receiver, now instant) { p.submit(p.newOp(q, to), now) }
 
 // submit may answer the op before it returns.
 func (p *pipe) submit(o *op, now instant) {
@@ -106,6 +130,7 @@ func (p *pipe) deliver(b *batch) {
 			}
 		case r.err == nil:
 			p.answer(o, r)
+			p.recycle(o)
 		default:
 			switch p.remedy(o, r.err) {
 			case sendNow:

@@ -74,7 +74,7 @@ func (s *resumption) start() {
 	// Never shorter than the ticket's time, so that a ticket given back is as good as before.
 	ttl := max(c.firstTTL(), s.within)
 	swap := question{kind: opSwap, key: c.key, value: string(s.mine), extra: string(s.ticket), ttl: ttl}
-	l.pipe.submit(&op{question: swap, to: s}, l.clock.now())
+	l.pipe.ask(swap, s, l.clock.now())
 }
 
 func (s *resumption) answered(o *op, r reply) {
@@ -113,7 +113,7 @@ func (s *resumption) answered(o *op, r reply) {
 	h.confirmed(o.submitted, c.firstTTL())
 	if o.ttl > c.firstTTL() {
 		// Bring the key down to the lease, or a worker that dies would block it for the ticket's time.
-		l.pipe.submit(&op{question: h.renewal(now), to: h}, now)
+		l.pipe.ask(h.renewal(now), h, now)
 	}
 	c.decide(&h.first, nil)
 }

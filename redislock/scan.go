@@ -52,7 +52,7 @@ func (l *Locker) inspectAll(keys []string, seen map[string]bool) iter.Seq2[Statu
 		for _, key := range keys {
 			if name := l.nameOf(key); name != fenceName && !seen[name] {
 				seen[name], replies[name] = true, make(inbox, 1)
-				l.pipe.submit(&op{question: question{kind: opInspect, key: key}, to: replies[name]}, now)
+				l.pipe.ask(question{kind: opInspect, key: key}, replies[name], now)
 			}
 		}
 		l.unlock()

@@ -59,7 +59,7 @@ func (s *settlement) send(now instant) {
 			s.contested = s.contested || other.kind != opComplete
 		}
 	}
-	s.entry.locker.pipe.submit(&op{question: q, to: s}, now)
+	s.entry.locker.pipe.ask(q, s, now)
 }
 
 func (s *settlement) answered(o *op, r reply) {

@@ -5,7 +5,7 @@ import "log/slog"
 // ask sends a take for the claim at the head.
 func (e *entry) ask(c *claim, now instant) {
 	l := e.locker
-	o := &op{question: question{kind: opTake, key: e.key, ttl: c.firstTTL()}, to: e}
+	o := l.pipe.newOp(question{kind: opTake, key: e.key, ttl: c.firstTTL()}, e)
 	switch {
 	case e.place != "":
 		e.place = newHeldValue(e.place.token(), c.Tag)

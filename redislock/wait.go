@@ -66,7 +66,7 @@ func (w *waker) peek(n int, now instant) {
 		w.parked.push(&e.parked, e)
 		if e.attempt == nil && !e.peeking {
 			e.peeking = true
-			w.locker.pipe.submit(&op{question: question{kind: opPeek, key: e.key}, to: peeker{e}}, now)
+			w.locker.pipe.ask(question{kind: opPeek, key: e.key}, peeker{e}, now)
 		}
 	}
 }

@@ -1,34 +1,37 @@
 -- Frees names, or offers each to the first in its line. A token that is only in
 -- the line leaves it. Returns the positions of the keys that were not ours.
-local channels, offerTTL = ARGV[1], 500
-local values = redis.call('MGET', unpack(KEYS))
-local free, missed = {}, {}
+local channels, ours, offerTTL = ARGV[1], ARGV[2], 500 -- ours is the held values, end to end
 
-local function releaseContended(i, key, mine)
-  local value = redis.call('MGET', key)[1] -- again: this batch may have changed it
+-- Usually every key is as its holder wrote it, which one comparison shows.
+local values = redis.call('MGET', unpack(KEYS))
+local allExist, all = pcall(table.concat, values)
+if allExist and all == ours then
+  redis.call('DEL', unpack(KEYS))
+  return {}
+end
+
+local missed, seen, at = {}, {}, 1
+for i, key in ipairs(KEYS) do
+  local mine = string.sub(ours, at + 4, at + 25)
+  at = at + 30 + tonumber(string.sub(ours, at + 26, at + 29), 16)
+  local value = values[i]
+  if seen[key] then value = redis.call('MGET', key)[1] end -- this batch may have changed it
+  seen[key] = true
+
   local token, line = held(value)
   if token ~= mine then
     missed[#missed + 1] = i
-    local at = token and string.find(line, mine, 1, true)
-    if at then
+    local place = token and string.find(line, mine, 1, true)
+    if place then
       local head = string.sub(value, 1, #value - #line)
-      redis.pcall('SET', key, head .. string.sub(line, 1, at - 1) .. string.sub(line, at + 44), 'KEEPTTL')
+      redis.pcall('SET', key, head .. string.sub(line, 1, place - 1) .. string.sub(line, place + 44), 'KEEPTTL')
     end
   elseif line == '' then
-    free[#free + 1] = key
+    redis.call('DEL', key)
   else
     allowWhenFull(key, offerTTL)
     redis.call('SET', key, 'dg1h' .. string.sub(line, 1, 22) .. '0000' .. string.sub(line, 45), 'PX', offerTTL)
     wake(channels, key, string.sub(line, 1, 44))
   end
 end
-
-for i, key in ipairs(KEYS) do
-  if values[i] == ARGV[i + 1] then
-    free[#free + 1] = key
-  else
-    releaseContended(i, key, tokenOf(ARGV[i + 1]))
-  end
-end
-if #free > 0 then redis.call('DEL', unpack(free)) end
 return missed
