@@ -26,12 +26,12 @@ func (l *Locker) Acquire(ctx context.Context, name string, o LockOptions) (*Lock
 	l.unlock()
 
 	select {
-	case <-c.decided:
+	case <-c.woken:
 	case <-ctx.Done():
 		l.mu.Lock()
 		c.withdraw(ctx.Err())
 		l.unlock()
-		<-c.decided
+		<-c.woken
 	}
 	if c.lock != nil && ctx.Err() != nil {
 		// Its turn came just as its caller left, and such a caller must not run.
@@ -56,9 +56,8 @@ type claim struct {
 	waitEnd instant // 0 if it doesn't wait
 	alarm   alarm
 
-	decided chan struct{}
-	lock    *Lock
-	err     error
+	sleeper
+	lock *Lock
 }
 
 func (l *Locker) newClaim(ctx context.Context, key string, o LockOptions) *claim {
@@ -73,7 +72,7 @@ func (l *Locker) newClaim(ctx context.Context, key string, o LockOptions) *claim
 // recycle keeps a token that was never used, as that of a duplicate refused here is not.
 func (c *claim) recycle() {
 	l := c.locker
-	*c = claim{decided: c.decided, fresh: c.fresh}
+	*c = claim{sleeper: sleeper{woken: c.woken}, fresh: c.fresh}
 	l.claims.Put(c)
 }
 
@@ -98,8 +97,8 @@ func (c *claim) decide(lock *Lock, err error) {
 	if c.entry != nil && c.entry.asker == c {
 		c.entry.asker = nil
 	}
-	c.lock, c.err = lock, err
-	c.decided <- struct{}{}
+	c.lock = lock
+	c.locker.toWake.add(&c.sleeper, err)
 }
 
 func (c *claim) refuse(err error) { c.decide(nil, err) }

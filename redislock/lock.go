@@ -80,8 +80,8 @@ func (k *Lock) settle(result []byte, keep time.Duration, wait bool) error {
 	if keep > 0 {
 		s.prepareCompletion(h, result, keep) // it copies the result, so not under the mutex
 	}
-	answer := l.answers.Get().(chan error)
-	defer l.answers.Put(answer)
+	caller := l.sleepers.Get().(*sleeper)
+	defer l.sleepers.Put(caller)
 
 	l.mu.Lock()
 	wasLost := h.lost && !k.settled
@@ -89,7 +89,7 @@ func (k *Lock) settle(result []byte, keep time.Duration, wait bool) error {
 	completing := last && s.kind == opComplete
 	wait = wait && last && (completing || h.degraded == nil)
 	if wait {
-		s.firstAnswer = answer
+		s.caller = caller
 	}
 	if last {
 		s.start(h.lastEntry())
@@ -99,7 +99,8 @@ func (k *Lock) settle(result []byte, keep time.Duration, wait bool) error {
 
 	var err error
 	if wait {
-		err = <-answer
+		<-caller.woken
+		err = caller.err
 	}
 	if wasLost && !completing {
 		return ErrLost

@@ -27,7 +27,7 @@ type Locker struct {
 	logLimit  ratelog.Limiter
 
 	// Not global, because their channels must not pass from one synctest bubble to another.
-	claims, answers sync.Pool
+	claims, sleepers sync.Pool
 
 	// background bounds calls into the client; Close ends it.
 	background context.Context
@@ -44,6 +44,7 @@ type Locker struct {
 	backlog    backlog
 	working    int // holds whose callers have not finished
 	goroutines int
+	toWake     sleepers
 	notes      []note
 	watches    []watch
 }
@@ -77,8 +78,8 @@ func New(client redis.UniversalClient, namespace string, opts ...Option) *Locker
 		keyPrefix: namespace + ":",
 		id:        newToken(),
 		table:     map[string]*entry{},
-		claims:    sync.Pool{New: func() any { return &claim{decided: make(chan struct{}, 1)} }},
-		answers:   sync.Pool{New: func() any { return make(chan error, 1) }},
+		claims:    sync.Pool{New: func() any { return &claim{sleeper: newSleeper()} }},
+		sleepers:  sync.Pool{New: func() any { return new(newSleeper()) }},
 	}
 	for _, opt := range opts {
 		opt(&l.settings)
@@ -135,13 +136,10 @@ func (l *Locker) unlock() {
 	if len(l.watches) > 0 {
 		l.checkWatches()
 	}
-	if len(l.notes) == 0 {
-		l.mu.Unlock()
-		return
-	}
-	notes := l.notes
-	l.notes = nil
+	toWake, notes := l.toWake, l.notes
+	l.toWake, l.notes = sleepers{}, nil
 	l.mu.Unlock()
+	toWake.wake()
 	for _, n := range notes {
 		l.log(n)
 	}

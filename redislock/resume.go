@@ -47,7 +47,7 @@ func (l *Locker) Resume(ctx context.Context, ticket string, o LockOptions) (*Loc
 	l.mu.Lock()
 	r.start()
 	l.unlock()
-	<-r.claim.decided
+	<-r.claim.woken
 	return r.claim.lock, r.claim.err
 }
 

@@ -9,12 +9,12 @@ import (
 // is sent again, until it no longer matters.
 type settlement struct {
 	question
-	entry       *entry
-	link        link[settlement] // in the entry
-	matters     time.Duration    // for how long after its start
-	giveUpAt    instant
-	firstAnswer chan error // nil if nobody waits, or any longer
-	retry       *retry     // once it has failed
+	entry    *entry
+	link     link[settlement] // in the entry
+	matters  time.Duration    // for how long after its start
+	giveUpAt instant
+	caller   *sleeper // waits for the first answer; nil after it
+	retry    *retry   // once it has failed
 
 	// For a completion:
 	holder    *hold
@@ -71,12 +71,12 @@ func (s *settlement) answered(o *op, r reply) {
 	case s.kind == opComplete || o.resends == 0: // a resent release finds the key gone, by its own doing
 		err = ErrLost
 	}
-	if s.firstAnswer != nil {
-		s.firstAnswer <- err
-		s.firstAnswer = nil
+	e := s.entry
+	if s.caller != nil {
+		e.locker.toWake.add(s.caller, err)
+		s.caller = nil
 	}
 
-	e := s.entry
 	unanswered := err != nil && err != ErrLost //nolint:errorlint // set just above
 	if !unanswered || !s.retryLater() {
 		s.finish(err)
