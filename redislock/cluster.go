@@ -32,7 +32,7 @@ type clusterClient interface {
 func newCluster(p *pipe, client clusterClient) *cluster {
 	c := &cluster{pipe: p, client: client, nodes: map[string]*node{}}
 	c.byKey = lane{pipe: p, carrier: c}
-	c.byAddr = c.byKey
+	c.byAddr = lane{pipe: p, carrier: c}
 	return c
 }
 

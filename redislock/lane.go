@@ -3,6 +3,7 @@ package redislock
 import (
 	"cmp"
 	"runtime"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,6 +33,7 @@ type lane struct {
 	flights       int
 	extraFlights  int
 	gathering     bool          // a goroutine is about to take what is queued
+	crowded       atomic.Bool   // the last batch had company
 	quickest      time.Duration // of recent round trips: the link without the load
 	lastTaken     instant
 	stall         alarm
@@ -94,17 +96,28 @@ func (ln *lane) ring(now instant) {
 }
 
 func (ln *lane) fly() {
+	growStack(0)
 	b := newBatch()
 	defer b.recycle()
 	for more := true; more; {
-		// Callers that are ready to run queue their ops first. A lone caller loses nothing.
-		runtime.Gosched()
+		if ln.crowded.Load() {
+			runtime.Gosched() // callers that are ready to run queue their ops first
+		}
 		ln.gather(b)
 		if len(b.ops) > 0 {
 			ln.carrier.carry(b)
 		}
 		more = ln.land(b)
 	}
+}
+
+// growStack makes room for go-redis in one step, while there are few frames to move.
+// Growing on demand would be a tenth of a lone op's round trip on loopback.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [10 << 10]byte
+	return room[i]
 }
 
 func (ln *lane) gather(b *batch) {
@@ -117,6 +130,7 @@ func (ln *lane) gather(b *batch) {
 	ln.urgent = b.fill(ln.urgent, p)
 	ln.takes = b.fill(ln.takes, p)
 	ln.lastTaken, ln.gathering = b.taken, false
+	ln.crowded.Store(len(b.ops) > 1 || ln.flights > 1)
 	ln.launch()
 }
 

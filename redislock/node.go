@@ -20,8 +20,9 @@ type node struct {
 
 func newNode(p *pipe, client redis.UniversalClient) *node {
 	n := &node{pipe: p, client: client}
-	n.main = lane{pipe: p, carrier: n}
-	n.upkeep, n.bulk = n.main, n.main
+	for _, ln := range []*lane{&n.main, &n.upkeep, &n.bulk} {
+		ln.pipe, ln.carrier = p, n
+	}
 	return n
 }
 
