@@ -90,16 +90,12 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 	c.addKeys(ops, positions)
 	switch first.kind {
 	case opRelease:
-		from := len(c.values)
-		for _, i := range positions {
-			c.values = append(c.values, ops[i].value...)
-		}
-		c.args = append(c.args, &p.locker.waker.channels, c.values[from:])
-	case opRenew, opComplete:
-		c.args = append(c.args, &p.locker.waker.channels)
-		for _, i := range positions {
-			c.args = append(c.args, &ops[i].value, c.millis(ops[i].ttl))
-		}
+		c.args = append(c.args, &p.locker.waker.channels, c.endToEnd(ops, positions))
+	case opComplete:
+		c.args = append(c.args, &p.locker.waker.channels, c.endToEnd(ops, positions))
+		c.addValues(ops, positions)
+	case opRenew:
+		c.addValues(ops, positions)
 	default:
 		c.args = append(c.args, &first.value, c.millis(first.ttl), &first.extra)
 		return redis.NewStringCmd(ctx, args()...)
@@ -111,6 +107,21 @@ func (c *commands) addKeys(ops []*op, positions []int) {
 	for _, i := range positions {
 		c.args = append(c.args, &ops[i].key)
 	}
+}
+
+func (c *commands) addValues(ops []*op, positions []int) {
+	for _, i := range positions {
+		c.args = append(c.args, &ops[i].value, c.millis(ops[i].ttl))
+	}
+}
+
+// endToEnd joins the held values that settlements expect to find.
+func (c *commands) endToEnd(ops []*op, positions []int) []byte {
+	from := len(c.values)
+	for _, i := range positions {
+		c.values = append(c.values, ops[i].extra...)
+	}
+	return c.values[from:]
 }
 
 // millis formats a TTL once for all the ops in a row that have it.

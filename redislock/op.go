@@ -28,7 +28,7 @@ type question struct {
 	kind  kind
 	key   string
 	value string // to write, or to compare with
-	extra string // the script's third argument
+	extra string // what a settlement or swap expects to find, or a waiter's place in line
 	ttl   time.Duration
 }
 

@@ -22,12 +22,12 @@ type settlement struct {
 }
 
 func (s *settlement) prepareRelease(key string, value heldValue, lease time.Duration) {
-	s.question = question{kind: opRelease, key: key, value: string(value)}
+	s.question = question{kind: opRelease, key: key, extra: string(value)}
 	s.matters = lease
 }
 
 func (s *settlement) prepareCompletion(h *hold, result []byte, keep time.Duration) {
-	s.question = question{kind: opComplete, key: h.key, value: h.value.done(result), ttl: keep}
+	s.question = question{kind: opComplete, key: h.key, value: h.value.done(result), extra: string(h.value), ttl: keep}
 	s.holder, s.matters = h, keep
 }
 

@@ -1,10 +1,18 @@
 -- Marks names as done if they are ours or free, and wakes all their waiters.
 -- Returns the positions of the keys that are another's.
-local channels = ARGV[1]
-local missed, written = {}, false
+local channels, ours = ARGV[1], ARGV[2]
 
+if allAsWritten(redis.call('MGET', unpack(KEYS)), ours) then
+  allowWhenFull(KEYS[1], ARGV[4])
+  for i, key in ipairs(KEYS) do
+    redis.call('SET', key, ARGV[2 * i + 1], 'PX', ARGV[2 * i + 2])
+  end
+  return {}
+end
+
+local missed, written = {}, false
 for i, key in ipairs(KEYS) do
-  local done, ttl = ARGV[2 * i], ARGV[2 * i + 1]
+  local done, ttl = ARGV[2 * i + 1], ARGV[2 * i + 2]
   -- Read one by one: a former holder and its successor may be in the same batch.
   local value = redis.call('MGET', key)[1]
   local token, line = held(value)

@@ -14,6 +14,13 @@ local function held(value)
   return tokenOf(value), string.sub(value, head + 1)
 end
 
+-- Usually every key is as its holder wrote it. ours is those held values end to end,
+-- so that one comparison shows it.
+local function allAsWritten(values, ours)
+  local allExist, all = pcall(table.concat, values)
+  return allExist and all == ours
+end
+
 -- A full Redis refuses SET only to a script that has written nothing yet.
 -- Not DEL: the key must stay, or a slot that is moving would count it as gone.
 local function allowWhenFull(key, ttl)

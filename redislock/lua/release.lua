@@ -1,11 +1,9 @@
 -- Frees names, or offers each to the first in its line. A token that is only in
 -- the line leaves it. Returns the positions of the keys that were not ours.
-local channels, ours, offerTTL = ARGV[1], ARGV[2], 500 -- ours is the held values, end to end
+local channels, ours, offerTTL = ARGV[1], ARGV[2], 500
 
--- Usually every key is as its holder wrote it, which one comparison shows.
 local values = redis.call('MGET', unpack(KEYS))
-local allExist, all = pcall(table.concat, values)
-if allExist and all == ours then
+if allAsWritten(values, ours) then
   redis.call('DEL', unpack(KEYS))
   return {}
 end
