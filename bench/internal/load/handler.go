@@ -49,7 +49,7 @@ type Traffic struct {
 	BodySize     int
 	ResponseSize int
 	Repeat       bool // every request is the same
-	WantRefused  bool
+	WantRefusal  int  // a status
 	WantReplayed bool
 }
 
@@ -87,8 +87,8 @@ func (t Traffic) user(index int) string {
 
 func (t Traffic) check(status, size int, replayed bool) error {
 	wantStatus, wantSize := http.StatusCreated, cmp.Or(t.ResponseSize, SmallResponse)
-	if t.WantRefused {
-		wantStatus, wantSize = http.StatusConflict, size
+	if t.WantRefusal != 0 {
+		wantStatus, wantSize = t.WantRefusal, size
 	}
 	if status != wantStatus || size != wantSize || replayed != t.WantReplayed {
 		return fmt.Errorf("got status %d, %d bytes, replayed %t; want status %d, %d bytes, replayed %t",

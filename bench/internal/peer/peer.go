@@ -55,7 +55,7 @@ func Refusing() []Peer {
 			Peer{"redsync", setting, Library, redsyncOn(pooled(size), false)})
 	}
 	// A pause before flushing deepens rueidis's batches, and can double its speed.
-	for _, delay := range []time.Duration{20 * time.Microsecond, 100 * time.Microsecond, 300 * time.Microsecond} {
+	for _, delay := range []time.Duration{0, 20 * time.Microsecond, 100 * time.Microsecond, 300 * time.Microsecond} {
 		setting := "flush delay " + delay.String()
 		peers = append(peers,
 			Peer{"rueidislock", setting, Library, rueidisLock(untracked, false, delay)},

@@ -33,7 +33,7 @@ func paths() []path {
 		{"first", firsts(load.Traffic{})},
 		{"duplicate", func(plan load.Plan, g *dedupe.Guard) (load.Result, error) { return runDuplicates(plan, g.Handler) }},
 		{"cooldown, first", firsts(load.Traffic{}, dedupe.WithCooldown(keep))},
-		{"cooldown, refused", repeats(load.Traffic{WantRefused: true}, dedupe.WithCooldown(keep))},
+		{"cooldown, refused", repeats(load.Traffic{WantRefusal: http.StatusConflict}, dedupe.WithCooldown(keep))},
 		{"replay, first", firsts(load.Traffic{}, dedupe.WithReplay(keep))},
 		{"replay, replayed", repeats(load.Traffic{WantReplayed: true}, dedupe.WithReplay(keep))},
 	}

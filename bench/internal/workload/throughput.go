@@ -71,7 +71,7 @@ func duplicates(e *env) Findings {
 // runDuplicates sends the duplicates from inside the first request's handler.
 func runDuplicates(plan load.Plan, wrap middleware) (result load.Result, err error) {
 	first := wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		result, err = load.Run(plan, load.Traffic{Repeat: true, WantRefused: true}.To(wrap(service)))
+		result, err = load.Run(plan, load.Traffic{Repeat: true, WantRefusal: http.StatusConflict}.To(wrap(service)))
 		service.ServeHTTP(w, r)
 	}))
 	firstErr := callOnce(load.Traffic{Repeat: true}.To(first))

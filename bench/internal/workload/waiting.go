@@ -47,10 +47,21 @@ func unlessStuck(trialLength time.Duration) (context.Context, func()) {
 	return ctx, func() { timer.Stop(); cancel() }
 }
 
+// againIfPeerIsStuck gives a peer's round a second try. Now and then rueidislock's waiters stop.
+func againIfPeerIsStuck[S any](name string, run func(time.Duration) (S, error)) func(time.Duration) (S, error) {
+	return func(d time.Duration) (S, error) {
+		sample, err := run(d)
+		if name != ours && errors.Is(err, context.Canceled) {
+			return run(d)
+		}
+		return sample, err
+	}
+}
+
 func handOver(e *env) Findings {
 	var set trials[[]float64]
 	eachWaitingPair(e, redislock.LockOptions{}, func(name string, instances pair) {
-		set.add(name, instances.handOverFor)
+		set.add(name, againIfPeerIsStuck(name, instances.handOverFor))
 	})
 	set.interleave(e.slow())
 
@@ -158,9 +169,9 @@ func contention(e *env) Findings {
 	waiters := e.scaled(usualWaiters)
 	var set trials[turns]
 	eachWaitingPair(e, waitOptions, func(name string, instances pair) {
-		set.add(name, func(d time.Duration) (turns, error) {
+		set.add(name, againIfPeerIsStuck(name, func(d time.Duration) (turns, error) {
 			return instances.takeTurns(load.Plan{Callers: waiters, Duration: d})
-		})
+		}))
 	})
 	set.interleave(e.slow())
 

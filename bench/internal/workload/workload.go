@@ -49,6 +49,7 @@ func All() []Workload {
 		{"paths", pathCosts},
 		{"held", heldLocks},
 		{"scaling", scaling},
+		{"outage", outage},
 	}
 }
 
