@@ -1,7 +1,6 @@
 package redislock_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -193,19 +192,6 @@ func TestFullRedisStillSettlesAndReports(t *testing.T) {
 			is(t, next.Release(ctx), nil)
 		})
 	}
-}
-
-// breaker fails pipelines without touching their commands, as a circuit breaker does.
-type breaker struct{ passThrough }
-
-func (breaker) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(context.Context, []redis.Cmder) error { return errors.New("circuit open") }
-}
-
-func TestErrorFromAHookIsAnOutage(t *testing.T) {
-	client := redistest.Start(t).Client(t)
-	client.AddHook(breaker{})
-	refused(t, newLocker(t, client, redislock.WithMinReplicas(0)), "n", options{}, redislock.ErrUnavailable)
 }
 
 func TestCheck(t *testing.T) {

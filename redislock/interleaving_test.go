@@ -301,3 +301,26 @@ func (w *world) work(lock *redislock.Lock, name string, d time.Duration) {
 	w.mu.Unlock()
 	time.Sleep(d)
 }
+
+func TestTwoDeadConnectionsDoNotStopAHealthyLane(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		l, n := behindNetwork(t, m, 250*ms)
+		acquire(t, p.b, "n", options{})
+		for i := range 2 {
+			n.once(silent, nil)
+			acquireAsync(t.Context(), l, fmt.Sprint(i), options{})
+			synctest.Wait()
+		}
+		refused(t, l, "n", failOpen, redislock.ErrHeld)
+	})
+}
+
+func TestLeaseCountsFromWhenARenewalWasSent(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock := acquire(t, p.a, "n", options{})
+		time.Sleep(4 * time.Second) // the first renewal loads the script
+		n.once(slow(0, 800*ms), down)
+		awaitLoss(t, lock)
+		equal(t, "the state when the holder is told", p.status(t, "n").State, redislock.Held)
+	})
+}

@@ -19,9 +19,8 @@ const (
 	mostFlights   = 8
 	flightSpacing = 200 * time.Microsecond
 	// A batch on a dead connection stays inside the client long after its ops have
-	// timed out. So when none has left for this long, the lane allows one more.
-	stalledAfter = 400 * time.Millisecond
-	maxFlights   = 32
+	// timed out. So when none has left for pipe.stalledAfter, the lane allows one more.
+	maxFlights = 32
 )
 
 // A lane gathers ops into batches. Its goroutines live only while it has work.
@@ -84,12 +83,12 @@ func (ln *lane) launch() {
 		ln.gathering = true
 		l.spawn(ln.fly)
 	case ln.stall.slot == 0 && ln.flights < maxFlights:
-		l.clock.set(&ln.stall, ln, ln.lastTaken+stalledAfter)
+		l.clock.set(&ln.stall, ln, ln.lastTaken+ln.pipe.stalledAfter())
 	}
 }
 
 func (ln *lane) ring(now instant) {
-	if ln.needsGatherer() && now >= ln.lastTaken+stalledAfter {
+	if ln.needsGatherer() && now >= ln.lastTaken+ln.pipe.stalledAfter() {
 		ln.extraFlights++
 	}
 	ln.launch()
@@ -141,7 +140,7 @@ func (ln *lane) land(b *batch) (more bool) {
 	defer l.unlock()
 	ln.pipe.landed = l.clock.now()
 	switch took := ln.pipe.landed - b.taken; {
-	case took >= stalledAfter && ln.extraFlights > 0:
+	case took >= ln.pipe.stalledAfter() && ln.extraFlights > 0:
 		ln.extraFlights--
 	case len(b.ops) > 0:
 		ln.quickest = min(took, cmp.Or(ln.quickest, took)+took/1024) // it creeps up, in case the link has changed

@@ -2,6 +2,7 @@ package redislock
 
 import (
 	"context"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -50,7 +51,11 @@ func (n *node) carry(b *batch) {
 	if wait != nil {
 		c.list = append(c.list, wait)
 	}
-	n.send(ctx, c.list)
+	if err := n.send(ctx, c.list...); err != nil {
+		*c = commands{}
+		b.fail(err)
+		return
+	}
 	c.read(b.replies)
 	if wait != nil {
 		n.checkAcknowledged(b, wait)
@@ -59,24 +64,17 @@ func (n *node) carry(b *batch) {
 
 func (n *node) land(b *batch) { n.pipe.deliver(b) }
 
-// send leaves a result or an error in each command.
-func (n *node) send(ctx context.Context, cmds []redis.Cmder) {
+// send leaves a result or an error in each command, or else returns an error.
+// The commands must then be neither read nor reused: a hook such as a circuit
+// breaker may have left them untouched, or have given up on a call that goes on.
+func (n *node) send(ctx context.Context, cmds ...redis.Cmder) error {
 	last := len(cmds) - 1
 	pipeline := n.client.Pipeline()
 	_ = pipeline.BatchProcess(ctx, cmds[:last]...) // these only queue
 	_ = pipeline.Process(ctx, sendOnce{cmds[last]})
 	_, err := pipeline.Exec(ctx)
-	if err == nil {
-		return
+	if err != nil && fromServer(err) && slices.ContainsFunc(cmds, func(cmd redis.Cmder) bool { return cmd.Err() != nil }) {
+		return nil
 	}
-	// A hook such as a circuit breaker can fail a pipeline and leave its commands
-	// untouched, where they would read as answers.
-	for _, cmd := range cmds {
-		if cmd.Err() != nil {
-			return
-		}
-	}
-	for _, cmd := range cmds {
-		cmd.SetErr(err)
-	}
+	return err
 }

@@ -3,6 +3,7 @@ package redislock
 import (
 	"log/slog"
 	"sync/atomic"
+	"time"
 )
 
 // pipe carries ops to Redis and sees that each is answered in time.
@@ -43,9 +44,10 @@ func (p *pipe) newOp(q question, to receiver) *op {
 	return o
 }
 
-// recycle is only for an op that was answered by its own batch. Any other may still be in a queue or in flight.
+// recycle is only for an op that was answered by its own batch. Any other may still be in a queue or in flight,
+// and so may the first copy of one that was resent.
 func (p *pipe) recycle(o *op) {
-	if len(p.spare) < maxSpareOps {
+	if o.resends == 0 && len(p.spare) < maxSpareOps {
 		*o = op{}
 		p.spare = append(p.spare, o)
 	}
@@ -71,6 +73,9 @@ func (p *pipe) submit(o *op, now instant) {
 }
 
 func (p *pipe) deadline(o *op) instant { return after(o.submitted, p.locker.timeout) }
+
+// stalledAfter leaves an op that is stuck behind dead connections time for a live one.
+func (p *pipe) stalledAfter() time.Duration { return min(p.locker.timeout, defaultTimeout) * 2 / 5 }
 
 func (p *pipe) enqueue(o *op) {
 	switch {

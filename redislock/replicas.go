@@ -108,7 +108,9 @@ func (n *node) findReplicas(ctx context.Context) error {
 func (n *node) askForReplicas(ctx context.Context) (bool, error) {
 	if !n.replicas.noInfo.Load() {
 		info := redis.NewStringCmd(ctx, "info", "replication")
-		n.send(ctx, []redis.Cmder{info})
+		if err := n.send(ctx, info); err != nil {
+			return false, err
+		}
 		if err := info.Err(); err == nil || passing(err) || redis.IsAuthError(err) {
 			return strings.Contains(info.Val(), "state=online"), err
 		}
@@ -116,6 +118,8 @@ func (n *node) askForReplicas(ctx context.Context) (bool, error) {
 	}
 	// INFO and ROLE count as dangerous in ACLs. WAIT does not, but it takes its full time to say no.
 	wait := n.briefWait(ctx)
-	n.send(ctx, []redis.Cmder{wait})
+	if err := n.send(ctx, wait); err != nil {
+		return false, err
+	}
 	return wait.Val() > 0, wait.Err()
 }

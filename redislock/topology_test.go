@@ -232,3 +232,34 @@ func TestCallersLeaveAtAnyMomentOnCluster(t *testing.T) {
 	is(t, p.a.Shutdown(t.Context()), nil)
 	equal(t, "the names left", len(p.list(t, redislock.Filter{})), 0)
 }
+
+// WAIT covers only what its own connection wrote, so a resend must write again.
+func TestResendWaitsForTheReplica(t *testing.T) {
+	for _, lose := range []string{"take", "completion"} {
+		t.Run(lose, func(t *testing.T) {
+			s, n := redistest.Start(t), new(network)
+			client, admin := s.Client(t), s.Client(t)
+			s.StartReplica(t)
+			client.AddHook(n)
+			l := newLocker(t, client, redislock.WithMinReplicas(1))
+			is(t, acquire(t, l, "load the script", options{}).Complete(t.Context(), nil, time.Hour), nil)
+			changes := func() string {
+				return admin.InfoMap(context.Background(), "persistence").Item("Persistence", "rdb_changes_since_last_save")
+			}
+			var beforeResend string
+			lost := func(deliver func()) error {
+				defer func() { beforeResend = changes() }()
+				return deaf(deliver)
+			}
+			if lose == "take" {
+				n.once(lost, nil)
+			}
+			lock := acquire(t, l, "n", options{})
+			if lose == "completion" {
+				n.once(lost, nil)
+				is(t, lock.Complete(t.Context(), nil, time.Hour), nil)
+			}
+			equal(t, "the resend wrote", changes() != beforeResend, true)
+		})
+	}
+}

@@ -1,0 +1,99 @@
+package redislock_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/dupguard/dupguard/internal/redistest"
+	"github.com/dupguard/dupguard/redislock"
+)
+
+// breaker fails pipelines without touching their commands, as a circuit breaker does.
+type breaker struct{ passThrough }
+
+func (breaker) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(context.Context, []redis.Cmder) error { return errors.New("circuit open") }
+}
+
+func TestErrorFromAHookIsAnOutage(t *testing.T) {
+	client := redistest.Start(t).Client(t)
+	client.AddHook(breaker{})
+	refused(t, newLocker(t, client, redislock.WithMinReplicas(0)), "n", options{}, redislock.ErrUnavailable)
+}
+
+// halfway is a breaker that gives up when only the first command has its answer.
+type halfway struct{ passThrough }
+
+func (halfway) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(_ context.Context, cmds []redis.Cmder) error {
+		cmds[0].SetErr(redis.Nil)
+		return errors.New("breaker: timeout")
+	}
+}
+
+func TestHalfAnsweredPipelineIsAnOutage(t *testing.T) {
+	client := redistest.Start(t).Client(t)
+	client.AddHook(halfway{})
+	refused(t, newLocker(t, client, redislock.WithMinReplicas(0)), "n", options{}, redislock.ErrUnavailable)
+}
+
+// impatient is a circuit breaker with a timeout, like hystrix.Do: the call goes on after it has returned.
+type impatient struct{ passThrough }
+
+func (impatient) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		done := make(chan error, 1)
+		go func() { done <- next(ctx, cmds) }()
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(200 * ms):
+			return errors.New("breaker: timeout")
+		}
+	}
+}
+
+// lagging delays the next reply on any connection.
+type lagging struct {
+	net.Conn
+	lag *atomic.Int64
+}
+
+func (c lagging) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 && (p[0] == '_' || p[0] == '$') { // the reply to a SET, not to a handshake
+		time.Sleep(time.Duration(c.lag.Swap(0)))
+	}
+	return n, err
+}
+
+func TestReplyToAnAbandonedPipelineReachesNoOtherOp(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		var lag atomic.Int64
+		client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0", Dialer: func(context.Context, string, string) (net.Conn, error) {
+			conn, err := m.Dial()
+			return lagging{conn, &lag}, err
+		}})
+		t.Cleanup(func() { time.Sleep(time.Second); _ = client.Close() })
+		client.AddHook(impatient{})
+		l := newLocker(t, client, redislock.WithMinReplicas(0))
+		acquire(t, p.b, "held", options{Lease: time.Hour})
+		for i := range 20 { // the pool of batches doesn't always hand back the last one
+			lag.Store(int64(300 * ms))
+			acquire(t, l, fmt.Sprint("free", i), options{Lease: time.Hour}) // abandoned at 200 ms, and resent
+			synctest.Wait()
+			lag.Store(int64(300 * ms))
+			refused(t, l, "held", options{}, redislock.ErrHeld)
+			time.Sleep(time.Second)
+		}
+	})
+}
