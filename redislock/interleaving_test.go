@@ -324,3 +324,30 @@ func TestLeaseCountsFromWhenARenewalWasSent(t *testing.T) {
 		equal(t, "the state when the holder is told", p.status(t, "n").State, redislock.Held)
 	})
 }
+
+func TestClearSparesANameThatWasCompletedMeanwhile(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock := acquire(t, p.b, "n", options{})
+		_, err := p.a.Inspect(t.Context(), "load the script")
+		is(t, err, nil)
+		n.once(func(deliver func()) error {
+			deliver()
+			return lock.Complete(t.Context(), nil, time.Hour)
+		}, nil)
+		cleared, err := p.a.Clear(t.Context(), "n", redislock.Held)
+		is(t, err, nil)
+		equal(t, "cleared", cleared, false)
+		equal(t, "the state", p.status(t, "n").State, redislock.Done)
+	})
+}
+
+func TestHandOffKeepsTheLine(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, _ *network) {
+		lock := acquire(t, p.a, "n", options{})
+		acquireAsync(t.Context(), p.b, "n", options{Wait: time.Second})
+		synctest.Wait()
+		_, err := lock.HandOff(t.Context(), time.Minute)
+		is(t, err, nil)
+		equal(t, "the Lockers in line", p.status(t, "n").Waiting, 1)
+	})
+}
