@@ -74,7 +74,7 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 		c.args = append(c.args, "set", &first.key, &first.value, "nx", "px", c.millis(first.ttl), "get")
 		c.sets = append(c.sets, redis.StringCmd{})
 		set := &c.sets[len(c.sets)-1]
-		*set = *redis.NewStringCmd(ctx, args()...) //nolint:govet // a copy of a command that nothing has used
+		*set = *redis.NewStringCmd(ctx, args()...)
 		return set
 	case first.kind == opPeek:
 		c.args = append(c.args, "mget")
