@@ -1,7 +1,7 @@
 // Bench measures dupguard beside other Redis locks, on servers that it starts
 // itself on loopback, and prints Markdown tables.
 //
-//	go run .                                   # everything, in about five minutes
+//	go run .                                   # everything, in about seven minutes
 //	go run . -workloads distinct,http          # some workloads
 //	go run . -workloads distinct -chart a.svg  # and the chart
 //	go run . -workloads distinct -only dupguard -duration 2s -cpuprofile cpu.prof
