@@ -1,12 +1,15 @@
 package dupguard_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dupguard/dupguard/keyfunc"
 	dedupe "github.com/dupguard/dupguard/middleware"
@@ -120,4 +123,18 @@ func TestAFormParsedEarlierIsUsed(t *testing.T) {
 	p := deploy(t, service{outside: before(func(_ http.ResponseWriter, r *http.Request) { r.PostFormValue("csrf") })})
 	likeness{formBody("a=1&b=2"), formBody("b=2&a=1"), true}.check(p)
 	likeness{formBody("a=1"), formBody("a=2"), false}.check(p)
+}
+
+func TestTheLargestUploadArrivesWholeAndCountsToItsLastByte(t *testing.T) {
+	start := strings.Repeat("x", 64<<20-1)
+	p := deploy(t, service{options: options{dedupe.WithCooldown(time.Minute)}, handler: func(w http.ResponseWriter, r *http.Request) {
+		digest := sha256.New()
+		_, _ = io.Copy(digest, r.Body) // a short read shows in the digest
+		fmt.Fprintf(w, "%x", digest.Sum(nil))
+	}})
+	for _, upload := range []string{start + "a", start + "b"} {
+		file := body("application/octet-stream", upload)
+		equal(t, "the handler's digest", p.a.send(file).body, fmt.Sprintf("%x", sha256.Sum256([]byte(upload))))
+		p.b.send(file, chunked).wantRefusal(dedupe.CodeAlreadyDone)
+	}
 }
