@@ -108,6 +108,7 @@ func TestTheDefaultMaxHoldIsTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		mini := miniredis.NewMiniRedis()
 		defer mini.Close()
+		defer synctest.Wait() // for a dial that go-redis has left running
 		dial := func(context.Context, string, string) (net.Conn, error) { return mini.Dial() }
 		client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:0", Dialer: dial}) // a name would be looked up
 		defer client.Close()

@@ -64,6 +64,7 @@ func onFakeClock(t *testing.T, test func(t *testing.T, p pair, m *miniredis.Mini
 		m := miniredis.NewMiniRedis()
 		m.ClockTTL(true)
 		t.Cleanup(m.Close)
+		t.Cleanup(synctest.Wait) // go-redis dials in the background, and miniredis can't close meanwhile
 		test(t, newPair(t, func() redis.UniversalClient { return inMemoryClient(t, m) }), m)
 	})
 }
