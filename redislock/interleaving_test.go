@@ -228,6 +228,8 @@ func TestRandomFaultsBreakNoRule(t *testing.T) {
 			for _, l := range w.lockers {
 				equal(t, "what is left in a Locker", l.Residue(), 0)
 			}
+			_, err := w.lockers[0].Inspect(t.Context(), "load the script") // in memory, a long pipeline blocks on its own replies
+			is(t, err, nil)
 			for status, err := range w.lockers[0].List(t.Context(), redislock.Filter{}) {
 				is(t, err, nil)
 				equal(t, "the state of "+status.Name, status.State, redislock.Done)
