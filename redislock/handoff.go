@@ -23,7 +23,7 @@ func (k *Lock) HandOff(_ context.Context, within time.Duration) (ticket string, 
 		return "", errors.New("redislock: HandOff: within must be positive")
 	}
 	h, l := k.hold, k.hold.locker
-	s := &handOff{hold: h, within: within, next: newHeldValue(newToken(), h.value.tag()), done: make(chan error, 1)}
+	s := &handOff{hold: h, within: within, next: newHeldValue(newToken(), h.value.tag()), caller: newSleeper()}
 
 	l.mu.Lock()
 	if err = k.mayHandOff(); err == nil {
@@ -31,7 +31,8 @@ func (k *Lock) HandOff(_ context.Context, within time.Duration) (ticket string, 
 	}
 	l.unlock()
 	if err == nil {
-		err = <-s.done
+		<-s.caller.woken
+		err = s.caller.err
 	}
 	if err != nil {
 		return "", err
@@ -58,7 +59,7 @@ type handOff struct {
 	entry  *entry
 	next   heldValue
 	within time.Duration
-	done   chan error
+	caller sleeper
 }
 
 func (s *handOff) start() {
@@ -90,7 +91,7 @@ func (s *handOff) answered(o *op, r reply) {
 		h.finishWork()
 	}
 	s.entry.advance()
-	s.done <- err
+	h.locker.toWake.add(&s.caller, err)
 }
 
 // returnedLate removes a ticket that nobody was given.

@@ -28,7 +28,7 @@ type question struct {
 	kind  kind
 	key   string
 	value string // to write, or to compare with
-	extra string // what a settlement or swap expects to find, or a waiter's place in line
+	extra string // what a settlement or swap expects to find; else the script's third argument
 	ttl   time.Duration
 }
 
