@@ -1,0 +1,105 @@
+package redislock_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/dupguard/dupguard/redislock"
+)
+
+// failingAt holds each pipeline until the gate lets it go, and then fails it for good.
+func failingAt(gate <-chan struct{}) fate {
+	return func(func()) error {
+		<-gate
+		return redislock.ErrUnavailable
+	}
+}
+
+// queueTakes fills both flights of a fast link, and puts n more acquires behind them.
+func queueTakes(t *testing.T, l *redislock.Locker, n int) {
+	for i := range 2 + n {
+		acquireAsync(t.Context(), l, fmt.Sprint(i), options{})
+		if i < 2 {
+			synctest.Wait()
+		}
+	}
+	synctest.Wait()
+}
+
+func TestSettlementsGoBeforeQueuedAcquires(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock, gate := acquire(t, p.a, "n", options{}), make(chan struct{})
+		defer close(gate)
+		n.set(failingAt(gate))
+		queueTakes(t, p.a, 600) // more than a batch
+		released := make(chan error, 1)
+		go func() { released <- lock.Release(t.Context()) }()
+		for range 3 { // the two flights, and the first batch after them
+			synctest.Wait()
+			gate <- struct{}{}
+		}
+		synctest.Wait()
+		equal(t, "the answers to the release", len(released), 1)
+	})
+}
+
+func TestRenewalsDoNotWaitForStuckAcquires(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock := acquire(t, p.a, "n", options{Lease: 300 * ms})
+		n.set(silent)
+		queueTakes(t, p.a, 0)
+		n.heal()
+		time.Sleep(time.Second)
+		is(t, lock.Context().Err(), nil)
+	})
+}
+
+func TestSlowLinkHasSeveralBatchesInFlight(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		n.set(slow(5*ms, 5*ms))
+		acquire(t, p.a, "learn the link", options{})
+		var wg sync.WaitGroup
+		start := time.Now()
+		for i := range 8 {
+			wg.Go(func() { acquire(t, p.a, fmt.Sprint(i), options{}) })
+			synctest.Wait()
+		}
+		wg.Wait()
+		equal(t, "time on the fake clock", time.Since(start), 10*ms)
+	})
+}
+
+func TestPastTheQueuesLimitAnAcquireIsRefusedAtOnce(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		gate := make(chan struct{})
+		defer close(gate)
+		n.set(failingAt(gate))
+		queueTakes(t, p.a, 65_536)
+		start := time.Now()
+		refused(t, p.a, "one more", options{}, redislock.ErrUnavailable)
+		equal(t, "time on the fake clock", time.Since(start), 0)
+		equal(t, "the acquires still waiting", p.a.Claims(), 2+65_536)
+	})
+}
+
+func TestCompletionsAwaitingRedisAreBounded(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		n.set(func(func()) error { return redislock.ErrUnavailable })
+		complete := func(i int) {
+			is(t, acquire(t, p.a, fmt.Sprint(i), failOpen).Complete(t.Context(), nil, time.Hour), redislock.ErrUnavailable)
+		}
+		const limit = 16_384
+		for i := range limit {
+			complete(i)
+		}
+		refused(t, p.a, fmt.Sprint(limit-1), failOpen, redislock.ErrDone)
+		synctest.Wait()
+		kept := p.a.Residue()
+		complete(limit)
+		synctest.Wait()
+		equal(t, "what is left in the Locker", p.a.Residue(), kept)
+	})
+}
