@@ -95,7 +95,7 @@ func (ln *lane) ring(now instant) {
 }
 
 func (ln *lane) fly() {
-	growStack(0)
+	growStack(false)
 	b := newBatch()
 	defer b.recycle()
 	for more := true; more; {
@@ -114,9 +114,11 @@ func (ln *lane) fly() {
 // Growing on demand would be a tenth of a lone op's round trip on loopback.
 //
 //go:noinline
-func growStack(i int) byte {
-	var room [10 << 10]byte
-	return room[i]
+func growStack(use bool) {
+	if use { // never: the frame is what counts, and clearing it would take longer
+		var room [10 << 10]byte
+		runtime.KeepAlive(&room)
+	}
 }
 
 func (ln *lane) gather(b *batch) {

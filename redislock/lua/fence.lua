@@ -6,6 +6,5 @@ local time = redis.call('TIME')
 local now = tonumber(time[1]) * 1000000 + tonumber(time[2])
 local last = tonumber(redis.call('GET', key) or '0') or 0
 local fence = string.format('%.0f', math.max(last + 1, now)) -- tostring would drop digits
-allowWhenFull(key, ttl)
-redis.call('SET', key, fence, 'PX', ttl)
+overwrite(key, fence, ttl)
 return fence

@@ -4,12 +4,18 @@ local function tokenOf(value)
   return string.sub(value, 5, 26)
 end
 
+-- Returns the size, up to the end of its tag, of the value that starts at the given place.
+local function headSize(values, at)
+  local digits = string.sub(values, at + 26, at + 29)
+  if digits == '0000' then return 30 end
+  return string.match(digits, '^%x%x%x%x$') and 30 + tonumber(digits, 16)
+end
+
 -- Returns the token and the line of waiters of a held value, and nothing for any other.
 local function held(value)
   if not value or string.sub(value, 1, 4) ~= 'dg1h' then return end
-  local digits = string.match(string.sub(value, 27, 30), '^%x%x%x%x$')
-  if not digits then return end
-  local head = 30 + tonumber(digits, 16)
+  local head = headSize(value, 1)
+  if not head then return end
   if #value < head or (#value - head) % 44 ~= 0 then return end
   return tokenOf(value), string.sub(value, head + 1)
 end
@@ -17,14 +23,17 @@ end
 -- Usually every key is as its holder wrote it. ours is those held values end to end,
 -- so that one comparison shows it.
 local function allAsWritten(values, ours)
+  if #values == 1 then return values[1] == ours end
   local allExist, all = pcall(table.concat, values)
   return allExist and all == ours
 end
 
--- A full Redis refuses SET only to a script that has written nothing yet.
--- Not DEL: the key must stay, or a slot that is moving would count it as gone.
-local function allowWhenFull(key, ttl)
-  redis.call('PEXPIRE', key, ttl)
+-- Writes even when Redis is full, which refuses SET only to a script that has written nothing yet.
+local function overwrite(key, value, ttl)
+  if redis.pcall('SET', key, value, 'PX', ttl).err then
+    redis.call('PEXPIRE', key, ttl) -- not DEL, or a slot that is moving would count the key as gone
+    redis.call('SET', key, value, 'PX', ttl)
+  end
 end
 
 -- pcall, because an ACL may grant no channels; such waiters poll.

@@ -1,6 +1,6 @@
 -- Frees names, or offers each to the first in its line. A token that is only in
 -- the line leaves it. Returns the positions of the keys that were not ours.
-local channels, ours, offerTTL = ARGV[1], ARGV[2], 500
+local channels, ours, offerTTL = ARGV[1], ARGV[2], '500'
 
 local values = redis.call('MGET', unpack(KEYS))
 if allAsWritten(values, ours) then
@@ -11,7 +11,7 @@ end
 local missed, seen, at = {}, {}, 1
 for i, key in ipairs(KEYS) do
   local mine = string.sub(ours, at + 4, at + 25)
-  at = at + 30 + tonumber(string.sub(ours, at + 26, at + 29), 16)
+  at = at + headSize(ours, at)
   local value = values[i]
   if seen[key] then value = redis.call('MGET', key)[1] end -- this batch may have changed it
   seen[key] = true
@@ -27,8 +27,7 @@ for i, key in ipairs(KEYS) do
   elseif line == '' then
     redis.call('DEL', key)
   else
-    allowWhenFull(key, offerTTL)
-    redis.call('SET', key, 'dg1h' .. string.sub(line, 1, 22) .. '0000' .. string.sub(line, 45), 'PX', offerTTL)
+    overwrite(key, 'dg1h' .. string.sub(line, 1, 22) .. '0000' .. string.sub(line, 45), offerTTL)
     wake(channels, key, string.sub(line, 1, 44))
   end
 end

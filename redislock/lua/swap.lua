@@ -8,7 +8,5 @@ if token ~= tokenOf(from) and token ~= tokenOf(to) then -- the second is a resen
   return value or ''
 end
 if ttl == 0 then ttl = math.max(redis.call('PTTL', key), 1) end
-ttl = string.format('%.0f', ttl)
-allowWhenFull(key, ttl)
-redis.call('SET', key, to .. line, 'PX', ttl)
+overwrite(key, to .. line, string.format('%.0f', ttl))
 return false

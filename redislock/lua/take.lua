@@ -9,8 +9,7 @@ end
 
 local token, line = held(value)
 if token == tokenOf(mine) then -- a resend, or our turn has come
-  allowWhenFull(key, ttl)
-  redis.call('SET', key, mine .. line, 'PX', ttl)
+  overwrite(key, mine .. line, ttl)
   return false
 end
 if token and waiter ~= '' and not string.find(line, waiter, 1, true) then
