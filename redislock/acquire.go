@@ -76,6 +76,13 @@ func (c *claim) recycle() {
 	l.claims.Put(c)
 }
 
+func (c *claim) useFresh() (value heldValue) {
+	if value, c.fresh = c.fresh, ""; value == "" {
+		value = newHeldValue(newToken(), c.Tag)
+	}
+	return value
+}
+
 func (c *claim) place(now instant) {
 	l := c.locker
 	if c.Wait > 0 && c.waitEnd == 0 {

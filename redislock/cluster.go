@@ -46,8 +46,7 @@ func (c *cluster) enqueue(o *op) {
 
 // carry finds each op's node.
 func (c *cluster) carry(b *batch) {
-	ctx, cancel := b.context(c.pipe.locker)
-	defer cancel()
+	ctx := b.context(c.pipe.locker)
 	listed := false
 	for _, o := range b.ops {
 		if o.redirect == "" {

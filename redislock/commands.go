@@ -2,7 +2,6 @@ package redislock
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// commands turns a batch's ops into Redis commands, and their results into replies.
+// commands turns a batch's ops into Redis commands.
 // A take is a plain SET, which costs Redis far less than a script. Ops of a
 // shared kind are one command for all their keys.
 type commands struct {
@@ -98,9 +97,8 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 		c.addValues(ops, positions)
 	default:
 		c.args = append(c.args, &first.value, c.millis(first.ttl), &first.extra)
-		return redis.NewStringCmd(ctx, args()...)
 	}
-	return redis.NewIntSliceCmd(ctx, args()...)
+	return redis.NewStringCmd(ctx, args()...)
 }
 
 func (c *commands) addKeys(ops []*op, positions []int) {
@@ -139,37 +137,4 @@ func millis(d time.Duration) int64 {
 		ms++
 	}
 	return ms
-}
-
-func (c *commands) read(replies []reply) {
-	for _, a := range c.asked {
-		err := a.cmd.Err()
-		all := reply{yes: err == nil, err: err}
-		if errors.Is(err, redis.Nil) {
-			all = reply{yes: true}
-		}
-		for _, i := range a.positions {
-			replies[i] = all
-		}
-		if err == nil {
-			a.readValues(replies)
-		}
-	}
-}
-
-func (a asked) readValues(replies []reply) {
-	switch cmd := a.cmd.(type) {
-	case *redis.StringCmd:
-		replies[a.positions[0]] = reply{value: cmd.Val()}
-	case *redis.IntSliceCmd:
-		for _, n := range cmd.Val() {
-			replies[a.positions[n-1]] = reply{}
-		}
-	case *redis.SliceCmd:
-		for n, v := range cmd.Val() {
-			if value, exists := v.(string); exists {
-				replies[a.positions[n]] = reply{value: value}
-			}
-		}
-	}
 }

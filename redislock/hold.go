@@ -14,12 +14,13 @@ type hold struct {
 	value  heldValue
 	entry  *entry // nil once the hold is lost or settled
 
-	lease    time.Duration
-	endsAt   instant // by MaxHold
-	safeTill instant // the holder must be told by then, unless the lease is renewed
-	final    bool    // the lease reaches endsAt
-	failOpen bool
-	alarm    alarm
+	lease     time.Duration
+	endsAt    instant // by MaxHold
+	safeTill  instant // the holder must be told by then, unless the lease is renewed
+	passUntil instant // a release before then may pass the name to a waiter here
+	final     bool    // the lease reaches endsAt
+	failOpen  bool
+	alarm     alarm
 
 	degraded error
 	lost     bool

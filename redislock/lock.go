@@ -137,6 +137,7 @@ func (k *Lock) end(s *settlement, result []byte, keep time.Duration) bool {
 		s.prepareCompletion(h, n.result, n.keep)
 	} else if keep <= 0 {
 		s.prepareRelease(h.key, h.value, h.lease)
+		s.holder = h
 	}
 	return true
 }

@@ -39,8 +39,7 @@ func (n *node) enqueue(o *op) {
 }
 
 func (n *node) carry(b *batch) {
-	ctx, cancel := b.context(n.pipe.locker)
-	defer cancel()
+	ctx := b.context(n.pipe.locker)
 	wait, err := n.waitCommand(ctx, b)
 	if err != nil {
 		b.fail(err)
@@ -56,7 +55,7 @@ func (n *node) carry(b *batch) {
 		b.fail(err)
 		return
 	}
-	c.read(b.replies)
+	c.read(b.ops, b.replies)
 	if wait != nil {
 		n.checkAcknowledged(b, wait)
 	}

@@ -17,7 +17,9 @@ type pipe struct {
 	batches uint64  // how many have been taken
 	landed  instant // when the last one returned
 	failing bool
-	spare   []*op
+
+	spareOps    []*op
+	spareLimits []*limit
 
 	// What this server turned out to lack. Batches read these without the mutex.
 	noSetGet   atomic.Bool // SET NX GET came with Redis 7
@@ -33,13 +35,19 @@ func (p *pipe) init(l *Locker) {
 	}
 }
 
-func (p *pipe) newOp(q question, to receiver) *op {
-	var o *op
-	if last := len(p.spare) - 1; last >= 0 {
-		o, p.spare = p.spare[last], p.spare[:last]
-	} else {
-		o = new(op)
+// pop returns a spare, or else a new zero value.
+func pop[T any](spares *[]*T) *T {
+	last := len(*spares) - 1
+	if last < 0 {
+		return new(T)
 	}
+	spare := (*spares)[last]
+	*spares = (*spares)[:last]
+	return spare
+}
+
+func (p *pipe) newOp(q question, to receiver) *op {
+	o := pop(&p.spareOps)
 	o.question, o.to = q, to
 	return o
 }
@@ -47,9 +55,9 @@ func (p *pipe) newOp(q question, to receiver) *op {
 // recycle is only for an op that was answered by its own batch. Any other may still be in a queue or in flight,
 // and so may the first copy of one that was resent.
 func (p *pipe) recycle(o *op) {
-	if o.resends == 0 && len(p.spare) < maxSpareOps {
+	if o.resends == 0 && len(p.spareOps) < maxSpareOps {
 		*o = op{}
-		p.spare = append(p.spare, o)
+		p.spareOps = append(p.spareOps, o)
 	}
 }
 

@@ -58,8 +58,9 @@ func newScript(body string) script {
 	return script{text, redis.NewScript(text).Hash()}
 }
 
-// A shared script returns the positions of the keys for which the answer is no.
-// Any other gets one key and the value, ttl and extra, and returns nil for yes.
+// A shared script returns the positions of the keys for which the answer is no, as
+// text, which Redis sends sooner than a list.
+// Any other gets one key and the value, ttl and extra, and says what it returns.
 var scripts = [kinds]script{
 	opRenew:    newScript(renewLua),
 	opRelease:  newScript(releaseLua),

@@ -15,10 +15,9 @@ type settlement struct {
 	giveUpAt instant
 	caller   *sleeper // waits for the first answer; nil after it
 	retry    *retry   // once it has failed
+	holder   *hold    // nil for a clean-up
 
-	// For a completion:
-	holder    *hold
-	contested bool // this try may meet a token of our own that is still to be removed
+	contested bool // this try of a completion may meet a token of our own that is still to be removed
 }
 
 func (s *settlement) prepareRelease(key string, value heldValue, lease time.Duration) {
@@ -40,6 +39,7 @@ func (l *Locker) discard(key string, value heldValue, ttl time.Duration) {
 
 func (s *settlement) start(e *entry) {
 	now := e.locker.clock.now()
+	passes := s.kind == opRelease && s.holder != nil && e.mayPass(s.holder, now)
 	s.entry, s.giveUpAt = e, after(now, s.matters)
 	if s.kind != opComplete {
 		for other := range e.settlements.all() {
@@ -47,7 +47,11 @@ func (s *settlement) start(e *entry) {
 		}
 	}
 	e.settlements.push(&s.link, s)
-	s.send(now)
+	if passes {
+		e.passOn(s, now)
+	} else {
+		s.send(now)
+	}
 }
 
 func (s *settlement) send(now instant) {

@@ -6,23 +6,25 @@ import "log/slog"
 func (e *entry) ask(c *claim, now instant) {
 	l := e.locker
 	o := l.pipe.newOp(question{kind: opTake, key: e.key, ttl: c.firstTTL()}, e)
-	switch {
-	case e.place != "":
+	if e.place != "" {
 		e.place = newHeldValue(e.place.token(), c.Tag)
 		o.scripted = true
-	case c.fresh != "":
-		e.place, c.fresh = c.fresh, ""
-	default:
-		e.place = newHeldValue(newToken(), c.Tag)
+	} else {
+		e.place = c.useFresh()
 	}
 	// A waiter first tries the cheap SET like anyone else, unless the name is known to be contended.
 	if e.waiters.len > 0 && (o.scripted || e.waiters.len > 1) {
 		token := e.place.token()
 		o.scripted, o.extra = true, token.String()+l.id.String()
 	}
-	o.value, e.placeTTL = string(e.place), o.ttl
-	e.attempt, e.asker, e.recheck = o, c, false
-	l.pipe.submit(o, now)
+	o.value = string(e.place)
+	e.try(o, c, now)
+}
+
+// try sends the op that is to put the entry's place in the key.
+func (e *entry) try(o *op, c *claim, now instant) {
+	e.attempt, e.asker, e.placeTTL, e.recheck = o, c, o.ttl, false
+	e.locker.pipe.submit(o, now)
 }
 
 func (e *entry) answered(o *op, r reply) {
@@ -31,11 +33,6 @@ func (e *entry) answered(o *op, r reply) {
 	e.attempt, e.asker = nil, nil
 	e.parked.leave()
 
-	var found stored
-	if r.err == nil && !r.yes {
-		found = decodeValue(r.value)
-		r.yes = found.heldBy(e.place.token()) // something between us and Redis sent the SET twice
-	}
 	switch {
 	case r.err != nil:
 		if o.batch == 0 && !o.scripted {
@@ -43,7 +40,7 @@ func (e *entry) answered(o *op, r reply) {
 		}
 		e.fail(r.err)
 	case !r.yes:
-		e.keptOut(o, found)
+		e.keptOut(o, decodeValue(r.value))
 	case c == nil:
 		e.leavePlace()
 	case l.pipe.landed >= safeUntil(o.submitted, o.ttl):
@@ -54,6 +51,9 @@ func (e *entry) answered(o *op, r reply) {
 	default:
 		h := e.seat(c, e.place, o.submitted)
 		h.confirmed(o.submitted, o.ttl)
+		if o.kind == opTake {
+			h.passUntil = l.pipe.landed + briefHold
+		}
 		c.decide(&h.first, nil)
 	}
 	e.advance()
@@ -113,9 +113,14 @@ func (e *entry) seat(c *claim, value heldValue, taken instant) *hold {
 }
 
 func (e *entry) dropAttempt() {
-	if e.attempt != nil {
-		e.locker.pipe.withdraw(e.attempt)
-		e.attempt, e.asker = nil, nil
+	o := e.attempt
+	if o == nil {
+		return
+	}
+	e.locker.pipe.withdraw(o)
+	e.attempt, e.asker = nil, nil
+	if p, passing := o.to.(pass); passing {
+		p.release.send(e.locker.clock.now())
 	}
 }
 

@@ -6,7 +6,7 @@ if allAsWritten(redis.call('MGET', unpack(KEYS)), ours) then
   for i, key in ipairs(KEYS) do
     overwrite(key, ARGV[2 * i + 1], ARGV[2 * i + 2])
   end
-  return {}
+  return ''
 end
 
 local missed = {}
@@ -24,4 +24,4 @@ for i, key in ipairs(KEYS) do
     missed[#missed + 1] = i
   end
 end
-return missed
+return table.concat(missed, ' ')

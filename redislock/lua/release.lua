@@ -5,7 +5,7 @@ local channels, ours, offerTTL = ARGV[1], ARGV[2], '500'
 local values = redis.call('MGET', unpack(KEYS))
 if allAsWritten(values, ours) then
   redis.call('DEL', unpack(KEYS))
-  return {}
+  return ''
 end
 
 local missed, seen, at = {}, {}, 1
@@ -31,4 +31,4 @@ for i, key in ipairs(KEYS) do
     wake(channels, key, string.sub(line, 1, 44))
   end
 end
-return missed
+return table.concat(missed, ' ')

@@ -10,4 +10,4 @@ for i, key in ipairs(KEYS) do
     missed[#missed + 1] = i
   end
 end
-return missed
+return table.concat(missed, ' ')

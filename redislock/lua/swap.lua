@@ -1,12 +1,12 @@
 -- Gives a held name another token, keeping its line. A ttl of 0 keeps the key's own.
--- Returns nil if that is done, or else the value in the way.
-local key, to, ttl, from = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
+-- Returns the new value if that is done, or else the value in the way.
+local key, to, ttl, from = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 
 local value = redis.call('MGET', key)[1]
 local token, line = held(value)
 if token ~= tokenOf(from) and token ~= tokenOf(to) then -- the second is a resend
   return value or ''
 end
-if ttl == 0 then ttl = math.max(redis.call('PTTL', key), 1) end
-overwrite(key, to .. line, string.format('%.0f', ttl))
-return false
+if ttl == '0' then ttl = string.format('%.0f', math.max(redis.call('PTTL', key), 1)) end
+overwrite(key, to .. line, ttl)
+return to

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -66,7 +67,7 @@ func handOver(e *env) Findings {
 	set.interleave(e.slow())
 
 	table := report.Table{
-		Title:   "Hand-over between two instances",
+		Title:   "Hand-over between two idle instances",
 		Columns: []string{"Contender", "Median µs", "p90 µs"},
 		Note:    "From the start of one instance's release until the other's waiter has the lock.",
 	}
@@ -124,7 +125,8 @@ var errTwoHolders = errors.New("the lock had two holders")
 // turns is a run of waiters taking one lock.
 type turns struct {
 	load.Result
-	waits [][]float64 // in milliseconds, by waiter
+	waits     [][]float64 // in milliseconds, by waiter
+	handOvers []float64   // in microseconds
 }
 
 // takeTurns lets waits that are under way at the end finish, so that a starved
@@ -133,11 +135,16 @@ func (p pair) takeTurns(plan load.Plan) (t turns, err error) {
 	ctx, stop := unlessStuck(plan.Duration)
 	defer stop()
 	var holders atomic.Int32
+	var last struct { // only the holder touches it
+		sync.Mutex // the race detector can't see a lock in Redis
+		instance   int
+		released   time.Time
+	}
 	t.waits = make([][]float64, plan.Callers)
 	t.Result, err = load.Run(plan, func(_ context.Context, waiter int) load.Call {
 		return func() error {
-			asked := time.Now()
-			unlock, err := p[waiter%len(p)](ctx, sharedName)
+			asked, instance := time.Now(), waiter%len(p)
+			unlock, err := p[instance](ctx, sharedName)
 			if err != nil {
 				return err
 			}
@@ -149,6 +156,12 @@ func (p pair) takeTurns(plan load.Plan) (t turns, err error) {
 					err = errTwoHolders
 				}
 			}
+			last.Lock()
+			if !last.released.IsZero() && last.instance != instance {
+				t.handOvers = append(t.handOvers, acquired.Sub(last.released).Seconds()*1e6)
+			}
+			last.instance, last.released = instance, time.Now()
+			last.Unlock()
 			holders.Add(-1)
 			return errors.Join(err, unlock())
 		}
@@ -177,14 +190,16 @@ func contention(e *env) Findings {
 
 	table := report.Table{
 		Title:   fmt.Sprintf("%d waiters on one name, over two instances", waiters),
-		Columns: []string{"Contender", "Turns/s", "Median wait ms", "p99 wait ms", "Longest wait ms", "Fewest turns over most"},
-		Note:    fmt.Sprintf("Each turn holds the lock for %v.", turnLength),
+		Columns: []string{"Contender", "Turns/s", "Median hand-over µs", "Median wait ms", "p99 wait ms", "Longest wait ms", "Fewest turns over most"},
+		Note:    fmt.Sprintf("Each turn holds the lock for %v. A hand-over lasts from the start of a release until the other instance has the lock.", turnLength),
 	}
 	for _, t := range set {
 		wait := func(q float64) string {
 			return report.Number(t.median(func(run turns) float64 { return quantile(q, slices.Concat(run.waits...)) }))
 		}
-		table.Add(t.name, report.Number(t.median(turns.Rate)), wait(0.5), wait(0.99), wait(1), report.Ratio(t.median(turns.fairness), 1))
+		handOver := t.median(func(run turns) float64 { return quantile(0.5, run.handOvers) })
+		table.Add(t.name, report.Number(t.median(turns.Rate)), report.Number(handOver),
+			wait(0.5), wait(0.99), wait(1), report.Ratio(t.median(turns.fairness), 1))
 	}
 	return Findings{Table: table}
 }

@@ -1,0 +1,126 @@
+package redislock_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/dupguard/dupguard/redislock"
+)
+
+// longHold is the shortest hold after which a name is not passed on.
+const longHold = 2 * ms
+
+// aboutToPass returns a lock of p.a whose release is a pass, if somebody waits there.
+func aboutToPass(t *testing.T, p pair) *redislock.Lock {
+	t.Helper()
+	_, err := acquire(t, p.b, "load the script", options{}).HandOff(t.Context(), ms)
+	is(t, err, nil)
+	return acquire(t, p.a, "n", options{})
+}
+
+func TestAfterABriefHoldATurnServesTwoWaitersAndNoMore(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, _ *miniredis.Miniredis) {
+		lock := acquire(t, p.a, "n", options{})
+		var a, b []<-chan outcome
+		for range 4 {
+			a, b = append(a, queue(t.Context(), p.a, waiting)), append(b, queue(t.Context(), p.b, waiting))
+		}
+		for _, next := range []<-chan outcome{a[0], b[0], b[1], a[1], a[2], b[2], b[3], a[3]} {
+			time.Sleep(longHold - 1)
+			is(t, lock.Release(t.Context()), nil)
+			lock = granted(t, next)
+		}
+	})
+}
+
+func TestPassIsOneRoundTripAndGivesTheWaiterItsOwnLock(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock := aboutToPass(t, p)
+		former := p.rdb.Get(t.Context(), "ns:n").Val()
+		waiter := queue(t.Context(), p.a, options{Wait: patience, Lease: time.Hour, Tag: "next"})
+		var trips atomic.Int32
+		n.set(func(deliver func()) error { trips.Add(1); deliver(); return nil })
+		is(t, lock.Release(t.Context()), nil)
+		granted(t, waiter)
+		equal(t, "the round trips", trips.Load(), 1)
+
+		status := p.status(t, "n")
+		equal(t, "the tag", status.Tag, "next")
+		equal(t, "the TTL", status.TTL, time.Hour)
+		equal(t, "the token is the same", p.rdb.Get(t.Context(), "ns:n").Val()[:26] == former[:26], false)
+	})
+}
+
+func TestLostLockIsNotPassedOn(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, _ *network) {
+		lock := aboutToPass(t, p)
+		waiter := queue(t.Context(), p.a, waiting)
+		is(t, p.rdb.Del(t.Context(), "ns:n").Err(), nil)
+		successor := acquire(t, p.b, "n", options{})
+		is(t, lock.Release(t.Context()), redislock.ErrLost)
+		time.Sleep(time.Second)
+		equal(t, "the waiter's turns", len(waiter), 0)
+		is(t, successor.Release(t.Context()), nil)
+		granted(t, waiter)
+	})
+}
+
+func TestPassWhoseReplyIsLostStillPasses(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+		n.once(deaf, nil)
+		is(t, lock.Release(t.Context()), nil)
+		is(t, granted(t, waiter).Release(t.Context()), nil)
+	})
+}
+
+func TestUnansweredPassLeavesNoToken(t *testing.T) {
+	for name, fates := range map[string][2]fate{
+		"never ran":   {down, down},
+		"ran":         {deaf, down},
+		"ran late":    {slow(1500*ms, 0), nil},
+		"answer late": {slow(0, 1500*ms), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onNetwork(t, func(t *testing.T, p pair, n *network) {
+				lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+				n.once(fates[0], fates[1])
+				is(t, lock.Release(t.Context()), redislock.ErrUnavailable)
+				is(t, (<-waiter).err, redislock.ErrUnavailable)
+				n.heal()
+				time.Sleep(time.Second)
+				equal(t, "the state", p.status(t, "n").State, redislock.Free)
+				equal(t, "what is left in the Locker", p.a.Residue(), 0)
+			})
+		})
+	}
+}
+
+func TestWaiterThatLeavesDuringAPassKeepsNobodyOut(t *testing.T) {
+	t.Run("in flight", func(t *testing.T) {
+		onNetwork(t, func(t *testing.T, p pair, n *network) {
+			ctx, leave := context.WithCancel(t.Context())
+			lock, gone := aboutToPass(t, p), queue(ctx, p.a, waiting)
+			n.once(func(deliver func()) error { leave(); return slow(ms, 0)(deliver) }, nil)
+			is(t, lock.Release(t.Context()), nil)
+			is(t, (<-gone).err, context.Canceled)
+			synctest.Wait()
+			equal(t, "the state", p.status(t, "n").State, redislock.Free)
+		})
+	})
+	t.Run("not yet sent", func(t *testing.T) {
+		onNetwork(t, func(t *testing.T, p pair, n *network) {
+			ctx, leave := context.WithCancel(t.Context())
+			lock, gone := aboutToPass(t, p), queue(ctx, p.a, waiting)
+			errs := inOneBatch(t, p.a, n, releasing(t, lock), func() error { leave(); return (<-gone).err })
+			is(t, errs[0], nil)
+			is(t, errs[1], context.Canceled)
+			equal(t, "the state", p.status(t, "n").State, redislock.Free)
+		})
+	})
+}

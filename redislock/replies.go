@@ -1,0 +1,52 @@
+package redislock
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// read turns the commands' results into their ops' replies.
+func (c *commands) read(ops []*op, replies []reply) {
+	for _, a := range c.asked {
+		err := a.cmd.Err()
+		all := reply{yes: err == nil, err: err}
+		if errors.Is(err, redis.Nil) {
+			all = reply{yes: true}
+		}
+		for _, i := range a.positions {
+			replies[i] = all
+		}
+		if err == nil {
+			a.readValues(ops[a.positions[0]], replies)
+		}
+	}
+}
+
+func (a asked) readValues(first *op, replies []reply) {
+	switch cmd := a.cmd.(type) {
+	case *redis.SliceCmd:
+		for n, v := range cmd.Val() {
+			if value, exists := v.(string); exists {
+				replies[a.positions[n]] = reply{value: value}
+			}
+		}
+	case *redis.StringCmd:
+		if !first.kind.shared() {
+			replies[a.positions[0]] = reply{yes: first.wrote(cmd.Val()), value: cmd.Val()}
+			return
+		}
+		for missed := range strings.FieldsSeq(cmd.Val()) {
+			n, _ := strconv.Atoi(missed) // our own script wrote it
+			replies[a.positions[n-1]] = reply{}
+		}
+	}
+}
+
+// wrote reports whether the op's own token is in the value. Even SET can find
+// it there, if something between us and Redis has sent the SET twice.
+func (o *op) wrote(value string) bool {
+	return (o.kind == opTake || o.kind == opSwap) && decodeValue(value).heldBy(heldValue(o.value).token())
+}
