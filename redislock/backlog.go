@@ -45,7 +45,7 @@ func (s *settlement) retryLater() bool {
 		return false
 	}
 	l.clock.set(&s.retry.alarm, s, now+s.retry.pause)
-	if len(s.value) >= bulkSize {
+	if s.done.size() >= bulkSize {
 		// A large value may be slow where small ones are not; the name must not expire meanwhile.
 		l.pipe.ask(s.holder.renewal(now), make(inbox, 1), now)
 	}
@@ -58,13 +58,13 @@ func (s *settlement) joinBacklog() bool {
 	if *b.countOf(s) >= maxBacklog {
 		return false
 	}
-	if s.kind == opComplete && b.bytes+len(s.value) > maxBacklogBytes {
+	if s.kind == opComplete && b.bytes+s.done.size() > maxBacklogBytes {
 		l.note(slog.LevelWarn, "redislock: too many results await Redis; finished work is remembered without its result", s.key, nil)
-		s.value = s.holder.value.done(nil)
+		s.done = newDoneValue(s.holder.value, nil)
 	}
 	s.retry = new(retry)
 	*b.countOf(s)++
-	b.bytes += len(s.value)
+	b.bytes += s.done.size()
 	return true
 }
 
@@ -72,7 +72,7 @@ func (s *settlement) leaveBacklog() {
 	if s.retry != nil {
 		b := &s.entry.locker.backlog
 		*b.countOf(s)--
-		b.bytes -= len(s.value)
+		b.bytes -= s.done.size()
 	}
 }
 

@@ -46,7 +46,7 @@ func (b *batch) fill(queue []*op, p *pipe) []*op {
 			o.batch = p.batches
 		}
 		b.ops, b.replies = append(b.ops, o), append(b.replies, reply{})
-		b.bytes += len(o.value) + len(o.extra)
+		b.bytes += len(o.value) + len(o.extra) + o.done.size()
 		b.deadline = max(b.deadline, p.deadline(o))
 	}
 	return queue[:0]

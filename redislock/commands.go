@@ -10,12 +10,13 @@ import (
 )
 
 // commands turns a batch's ops into Redis commands.
-// A take is a plain SET, which costs Redis far less than a script. Ops of a
-// shared kind are one command for all their keys.
+// A take or completion is a plain SET where that will do, since it costs Redis far
+// less than a script. Other ops of a shared kind are one command for all their keys.
 type commands struct {
 	list   []redis.Cmder
 	asked  []asked
 	byKind [kinds][]int // positions in the batch
+	plain  []int        // those that SET will do for
 
 	// Reused from batch to batch. When one grows, the commands made so far keep the old array.
 	args     []any
@@ -29,6 +30,7 @@ type commands struct {
 type asked struct {
 	cmd       redis.Cmder
 	positions []int
+	ifEqual   bool // a completion by SET
 }
 
 func (c *commands) reset() {
@@ -37,7 +39,7 @@ func (c *commands) reset() {
 	clear(c.args)
 	clear(c.sets)
 	c.list, c.asked, c.args, c.sets = c.list[:0], c.asked[:0], c.args[:0], c.sets[:0]
-	c.values = c.values[:0]
+	c.values, c.plain = c.values[:0], c.plain[:0]
 	for k := range c.byKind {
 		c.byKind[k] = c.byKind[k][:0]
 	}
@@ -45,7 +47,17 @@ func (c *commands) reset() {
 
 func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 	for i, o := range ops {
-		c.byKind[o.kind] = append(c.byKind[o.kind], i)
+		if p.setWillDo(o) {
+			c.plain = append(c.plain, i)
+		} else {
+			c.byKind[o.kind] = append(c.byKind[o.kind], i)
+		}
+	}
+	add := func(a asked) {
+		if ops[a.positions[0]].asking {
+			c.list = append(c.list, redis.NewStatusCmd(ctx, "asking"))
+		}
+		c.list, c.asked = append(c.list, a.cmd), append(c.asked, a)
 	}
 	oneKeyEach := p.oneKeyEach.Load()
 	for k, positions := range c.byKind {
@@ -54,28 +66,37 @@ func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 			if kind(k).shared() && !oneKeyEach {
 				n = len(positions)
 			}
-			if ops[positions[0]].asking {
-				c.list = append(c.list, redis.NewStatusCmd(ctx, "asking"))
-			}
-			cmd := c.command(ctx, p, ops, positions[:n])
-			c.list, c.asked = append(c.list, cmd), append(c.asked, asked{cmd, positions[:n]})
+			add(asked{cmd: c.command(ctx, p, ops, positions[:n]), positions: positions[:n]})
 			positions = positions[n:]
 		}
 	}
+	for n, i := range c.plain {
+		add(asked{cmd: c.set(ctx, ops[i]), positions: c.plain[n : n+1], ifEqual: ops[i].kind == opComplete})
+	}
 }
 
-// command passes pointers to the ops' strings, since a string in an interface would be allocated.
+func (p *pipe) setWillDo(o *op) bool {
+	return !o.scripted && (o.kind == opTake && !p.noSetGet.Load() || o.kind == opComplete && !p.noSetIfEq.Load())
+}
+
+// set, like command, passes pointers to the op's strings, since a string in an interface would be allocated.
+func (c *commands) set(ctx context.Context, o *op) redis.Cmder {
+	start := len(c.args)
+	if o.kind == opTake {
+		c.args = append(c.args, "set", &o.key, &o.value, "nx", "px", c.millis(o.ttl), "get")
+	} else {
+		c.args = append(c.args, "set", &o.key, o.done.bytes, "ifeq", &o.extra, "px", c.millis(o.ttl))
+	}
+	c.sets = append(c.sets, redis.StringCmd{})
+	set := &c.sets[len(c.sets)-1]
+	*set = *redis.NewStringCmd(ctx, slices.Clip(c.args[start:])...)
+	return set
+}
+
 func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []int) redis.Cmder {
 	first, start := ops[positions[0]], len(c.args)
 	args := func() []any { return slices.Clip(c.args[start:]) }
-	switch {
-	case first.kind == opTake && !first.scripted && !p.noSetGet.Load():
-		c.args = append(c.args, "set", &first.key, &first.value, "nx", "px", c.millis(first.ttl), "get")
-		c.sets = append(c.sets, redis.StringCmd{})
-		set := &c.sets[len(c.sets)-1]
-		*set = *redis.NewStringCmd(ctx, args()...)
-		return set
-	case first.kind == opPeek:
+	if first.kind == opPeek {
 		c.args = append(c.args, "mget")
 		c.addKeys(ops, positions)
 		return redis.NewSliceCmd(ctx, args()...)
@@ -92,9 +113,13 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 		c.args = append(c.args, &p.locker.waker.channels, c.endToEnd(ops, positions))
 	case opComplete:
 		c.args = append(c.args, &p.locker.waker.channels, c.endToEnd(ops, positions))
-		c.addValues(ops, positions)
+		for _, i := range positions {
+			c.args = append(c.args, ops[i].done.bytes, c.millis(ops[i].ttl))
+		}
 	case opRenew:
-		c.addValues(ops, positions)
+		for _, i := range positions {
+			c.args = append(c.args, &ops[i].value, c.millis(ops[i].ttl))
+		}
 	default:
 		c.args = append(c.args, &first.value, c.millis(first.ttl), &first.extra)
 	}
@@ -104,12 +129,6 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 func (c *commands) addKeys(ops []*op, positions []int) {
 	for _, i := range positions {
 		c.args = append(c.args, &ops[i].key)
-	}
-}
-
-func (c *commands) addValues(ops []*op, positions []int) {
-	for _, i := range positions {
-		c.args = append(c.args, &ops[i].value, c.millis(ops[i].ttl))
 	}
 }
 

@@ -18,3 +18,6 @@ func (l *Locker) Residue() int {
 	return len(l.table) + len(l.clock.alarms) + l.pipe.pending.len + l.waker.parked.len + l.working +
 		b.completions + b.others + b.bytes + main.flights + main.extraFlights
 }
+
+// Flights is how many batches a lane has in flight on a fast link.
+const Flights = fewestFlights

@@ -96,7 +96,7 @@ func newFaulty(t *testing.T, opts ...redislock.Option) faulty {
 	f.b, f.rdb = newLocker(t, f.server.Client(t)), f.server.Client(t)
 	// Connect, and load the scripts, so that a fault strikes what the test means it to.
 	eventually(t, "a first lock", func() bool { return f.a.Do(t.Context(), "warm", options{}, nothing) == nil })
-	_, _ = f.b.Once(t.Context(), "warm-done", time.Millisecond, options{}, nothing)
+	_, _ = f.a.Once(t.Context(), "warm-done", time.Millisecond, options{}, nothing)
 	return f
 }
 

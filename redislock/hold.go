@@ -20,6 +20,7 @@ type hold struct {
 	passUntil instant // a release before then may pass the name to a waiter here
 	final     bool    // the lease reaches endsAt
 	failOpen  bool
+	waitedFor bool // its caller would have waited, so others may too
 	alarm     alarm
 
 	degraded error
@@ -34,13 +35,14 @@ type hold struct {
 
 func newHold(e *entry, c *claim, value heldValue, taken instant) *hold {
 	h := &hold{
-		locker:   e.locker,
-		key:      e.key,
-		value:    value,
-		entry:    e,
-		lease:    c.Lease,
-		endsAt:   after(taken, cmp.Or(c.MaxHold, never)),
-		failOpen: c.FailOpen,
+		locker:    e.locker,
+		key:       e.key,
+		value:     value,
+		entry:     e,
+		lease:     c.Lease,
+		endsAt:    after(taken, cmp.Or(c.MaxHold, never)),
+		failOpen:  c.FailOpen,
+		waitedFor: c.Wait > 0,
 	}
 	h.push(&h.first, c)
 	h.working = true
@@ -55,6 +57,9 @@ func (h *hold) finishWork() {
 		h.locker.working--
 	}
 }
+
+// likelyAsWritten reports whether the key should have the hold's value, with no line after it.
+func (h *hold) likelyAsWritten() bool { return !h.lost && h.degraded == nil && !h.waitedFor }
 
 func (h *hold) taken() TakenError {
 	return TakenError{Name: h.locker.nameOf(h.key), Tag: h.value.tag()}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -95,5 +96,49 @@ func TestReplyToAnAbandonedPipelineReachesNoOtherOp(t *testing.T) {
 			refused(t, l, "held", options{}, redislock.ErrHeld)
 			time.Sleep(time.Second)
 		}
+	})
+}
+
+// around is a client hook made of one function.
+type around func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error
+
+func (around) DialHook(next redis.DialHook) redis.DialHook          { return next }
+func (around) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+func (a around) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error { return a(ctx, cmds, next) }
+}
+
+func TestBatchContextEndsWithItsOpsOrItsFailure(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, _ pair, m *miniredis.Miniredis) {
+		contexts, client := make(chan context.Context, 2), inMemoryClient(t, m)
+		client.AddHook(around(func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+			switch command := cmds[0].String(); {
+			case strings.HasPrefix(command, "set ns:stuck"):
+				contexts <- ctx
+				<-ctx.Done()
+			case strings.HasPrefix(command, "set ns:broken"):
+				contexts <- ctx
+				return redislock.ErrUnavailable
+			}
+			return next(ctx, cmds)
+		}))
+		l := newLocker(t, client, redislock.WithMinReplicas(0), redislock.WithTimeout(time.Second))
+		acquire(t, l, "earlier", options{})
+		time.Sleep(700 * ms)
+
+		start := time.Now()
+		stuck := acquireAsync(t.Context(), l, "stuck", options{})
+		ctx := <-contexts
+		deadline, _ := ctx.Deadline()
+		equal(t, "the deadline", deadline.Sub(start), time.Second)
+		<-ctx.Done()
+		equal(t, "the time until it ended", time.Since(start), time.Second)
+		is(t, (<-stuck).err, redislock.ErrUnavailable)
+		synctest.Wait() // for its clean-up
+
+		refused(t, l, "broken", options{}, redislock.ErrUnavailable)
+		is(t, (<-contexts).Err(), context.Canceled)
+		acquire(t, l, "later", options{})
 	})
 }

@@ -304,11 +304,11 @@ func (w *world) work(lock *redislock.Lock, name string, d time.Duration) {
 	time.Sleep(d)
 }
 
-func TestTwoDeadConnectionsDoNotStopAHealthyLane(t *testing.T) {
+func TestDeadConnectionsDoNotStopAHealthyLane(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
 		l, n := behindNetwork(t, m, 250*ms)
 		acquire(t, p.b, "n", options{})
-		for i := range 2 {
+		for i := range redislock.Flights {
 			n.once(silent, nil)
 			acquireAsync(t.Context(), l, fmt.Sprint(i), options{})
 			synctest.Wait()

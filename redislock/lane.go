@@ -9,13 +9,13 @@ import (
 
 const (
 	maxBatchOps   = 512
-	maxBatchBytes = 256 << 10
-	maxQueued     = 1 << 16 // takes in one lane; other ops are bounded by the locks held
+	maxBatchBytes = 96 << 10 // about one write of the client's
+	maxQueued     = 1 << 16  // takes in one lane; other ops are bounded by the locks held
 
 	// Batches in flight hide a slow link, so there is one more for each flightSpacing of
 	// its round trip. On a fast link more would only make each smaller. The most
 	// fits the client's pool for pipelines, and leaves its main pool to the application.
-	fewestFlights = 2
+	fewestFlights = 3
 	mostFlights   = 8
 	flightSpacing = 200 * time.Microsecond
 	// A batch on a dead connection stays inside the client long after its ops have

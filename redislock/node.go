@@ -31,7 +31,7 @@ func (n *node) enqueue(o *op) {
 	switch {
 	case o.kind == opRenew:
 		n.upkeep.enqueue(o)
-	case len(o.value) >= bulkSize:
+	case o.done.size() >= bulkSize:
 		n.bulk.enqueue(o)
 	default:
 		n.main.enqueue(o)

@@ -20,7 +20,6 @@ type op struct {
 	resends   uint8  // after faults, so it may have run already
 	redirects uint8
 	asking    bool // its slot is moving, and its key has moved
-	scripted  bool // a take that SET alone can't do
 	withText  bool // Redis doesn't have its script
 }
 
@@ -30,6 +29,9 @@ type question struct {
 	value string // to write, or to compare with
 	extra string // what a settlement or swap expects to find; else the script's third argument
 	ttl   time.Duration
+	done  *doneValue // in place of value, for a completion
+
+	scripted bool // a take or completion that SET alone can't do
 }
 
 // A reply is yes, or no with the value that is in the way, or an error.

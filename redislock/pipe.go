@@ -23,6 +23,7 @@ type pipe struct {
 
 	// What this server turned out to lack. Batches read these without the mutex.
 	noSetGet   atomic.Bool // SET NX GET came with Redis 7
+	noSetIfEq  atomic.Bool // SET IFEQ came with Redis 8.4 and Valkey 8.1
 	oneKeyEach atomic.Bool // a command's keys must share a slot
 }
 

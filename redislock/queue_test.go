@@ -18,11 +18,11 @@ func failingAt(gate <-chan struct{}) fate {
 	}
 }
 
-// queueTakes fills both flights of a fast link, and puts n more acquires behind them.
+// queueTakes fills the flights of a fast link, and puts n more acquires behind them.
 func queueTakes(t *testing.T, l *redislock.Locker, n int) {
-	for i := range 2 + n {
+	for i := range redislock.Flights + n {
 		acquireAsync(t.Context(), l, fmt.Sprint(i), options{})
-		if i < 2 {
+		if i < redislock.Flights {
 			synctest.Wait()
 		}
 	}
@@ -37,7 +37,7 @@ func TestSettlementsGoBeforeQueuedAcquires(t *testing.T) {
 		queueTakes(t, p.a, 600) // more than a batch
 		released := make(chan error, 1)
 		go func() { released <- lock.Release(t.Context()) }()
-		for range 3 { // the two flights, and the first batch after them
+		for range redislock.Flights + 1 { // and the first batch after them
 			synctest.Wait()
 			gate <- struct{}{}
 		}
@@ -81,7 +81,7 @@ func TestPastTheQueuesLimitAnAcquireIsRefusedAtOnce(t *testing.T) {
 		start := time.Now()
 		refused(t, p.a, "one more", options{}, redislock.ErrUnavailable)
 		equal(t, "time on the fake clock", time.Since(start), 0)
-		equal(t, "the acquires still waiting", p.a.Claims(), 2+65_536)
+		equal(t, "the acquires still waiting", p.a.Claims(), redislock.Flights+65_536)
 	})
 }
 

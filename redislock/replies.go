@@ -8,18 +8,25 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// errNotAsWritten leaves it to the script to find out whether the key has a line, is gone or is another's.
+var errNotAsWritten = errors.New("the key is not as its holder wrote it")
+
 // read turns the commands' results into their ops' replies.
 func (c *commands) read(ops []*op, replies []reply) {
 	for _, a := range c.asked {
 		err := a.cmd.Err()
 		all := reply{yes: err == nil, err: err}
-		if errors.Is(err, redis.Nil) {
+		switch {
+		case !errors.Is(err, redis.Nil):
+		case a.ifEqual:
+			all = reply{err: errNotAsWritten}
+		default:
 			all = reply{yes: true}
 		}
 		for _, i := range a.positions {
 			replies[i] = all
 		}
-		if err == nil {
+		if err == nil && !a.ifEqual {
 			a.readValues(ops[a.positions[0]], replies)
 		}
 	}

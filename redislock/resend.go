@@ -30,6 +30,9 @@ func (p *pipe) remedy(o *op, err error) remedy {
 	switch {
 	case errors.Is(err, ErrUnavailable):
 		return giveUp
+	case errors.Is(err, errNotAsWritten):
+		o.scripted = true
+		return sendNow
 	case redis.HasErrorPrefix(err, "NOSCRIPT") && !o.withText:
 		o.withText = true
 		return sendNow
@@ -49,11 +52,14 @@ func (p *pipe) remedy(o *op, err error) remedy {
 		case o.resends <= maxResends:
 			return sendLater
 		}
-	case o.kind == opTake && !o.scripted:
-		// The script copes with what SET does not: Redis 6, a key of another type, and
-		// a full server, which refuses SET even where the key is there to be reported.
+	case (o.kind == opTake || o.kind == opComplete) && !o.scripted:
+		// The script copes with what SET does not: an older server, a key of another type,
+		// and a full server, which refuses SET even where the key is there.
 		if strings.Contains(err.Error(), "syntax error") {
-			p.noSetGet.Store(true)
+			p.noSetIfEq.Store(true) // it is the newer of the two
+			if o.kind == opTake {
+				p.noSetGet.Store(true)
+			}
 		}
 		o.scripted = true
 		return sendNow

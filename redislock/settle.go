@@ -26,7 +26,7 @@ func (s *settlement) prepareRelease(key string, value heldValue, lease time.Dura
 }
 
 func (s *settlement) prepareCompletion(h *hold, result []byte, keep time.Duration) {
-	s.question = question{kind: opComplete, key: h.key, value: h.value.done(result), extra: string(h.value), ttl: keep}
+	s.question = question{kind: opComplete, key: h.key, done: newDoneValue(h.value, result), extra: string(h.value), ttl: keep}
 	s.holder, s.matters = h, keep
 }
 
@@ -58,6 +58,7 @@ func (s *settlement) send(now instant) {
 	q := s.question
 	if q.kind == opComplete {
 		q.ttl = max(s.giveUpAt-now, time.Millisecond)
+		q.scripted = s.retry != nil || !s.holder.likelyAsWritten()
 		s.contested = false
 		for other := range s.entry.settlements.all() {
 			s.contested = s.contested || other.kind != opComplete
@@ -84,6 +85,9 @@ func (s *settlement) answered(o *op, r reply) {
 	unanswered := err != nil && err != ErrLost //nolint:errorlint // set just above
 	if !unanswered || !s.retryLater() {
 		s.finish(err)
+	}
+	if s.done != nil && !unanswered && s.retry == nil && o.resends == 0 {
+		s.done.recycle()
 	}
 	// The claims behind it need not wait to fail themselves.
 	if unanswered && e.holder == nil && e.attempt == nil {
@@ -116,4 +120,6 @@ func (e *entry) completion() *settlement {
 }
 
 // taken describes a completion as Redis will.
-func (s *settlement) taken() TakenError { return decodeValue(s.value).taken(s.entry.name()) }
+func (s *settlement) taken() TakenError {
+	return decodeValue(string(s.done.bytes)).taken(s.entry.name())
+}

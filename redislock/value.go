@@ -34,25 +34,13 @@ func newToken() (t token) {
 
 func (t *token) String() string { return string(t[:]) }
 
-func encodeValue(mark string, t token, tag string, result []byte) string {
-	var length [4]byte
-	hex.Encode(length[:], []byte{byte(len(tag) >> 8), byte(len(tag))})
-
-	var b strings.Builder
-	b.Grow(tagStart + len(tag) + len(result))
-	b.WriteString(mark)
-	b.Write(t[:])
-	b.Write(length[:])
-	b.WriteString(tag)
-	b.Write(result)
-	return b.String()
-}
-
 // A heldValue is what a holder writes: its token and tag, with nobody in line.
 type heldValue string
 
 func newHeldValue(t token, tag string) heldValue {
-	return heldValue(encodeValue(heldMark, t, tag, nil))
+	var length [4]byte
+	hex.Encode(length[:], []byte{byte(len(tag) >> 8), byte(len(tag))})
+	return heldValue(heldMark + string(t[:]) + string(length[:]) + tag)
 }
 
 func (v heldValue) token() (t token) {
@@ -62,8 +50,8 @@ func (v heldValue) token() (t token) {
 
 func (v heldValue) tag() string { return string(v[tagStart:]) }
 
-func (v heldValue) done(result []byte) string {
-	return encodeValue(doneMark, v.token(), v.tag(), result)
+func (v heldValue) appendDone(b, result []byte) []byte {
+	return append(append(append(b, doneMark...), v[len(heldMark):]...), result...)
 }
 
 // stored is a value read from Redis.

@@ -19,7 +19,7 @@ func TestFormat1IsPinned(t *testing.T) {
 	}{
 		{string(newHeldValue(tok, "")), "dg1h" + owner + "0000", stored{Held, tok, "", ""}},
 		{string(held) + waiter, "dg1h" + owner + "0011a tag of 17 bytes" + waiter, stored{Held, tok, held.tag(), waiter}},
-		{held.done([]byte("\x00result")), "dg1d" + owner + "0011a tag of 17 bytes\x00result", stored{Done, tok, held.tag(), "\x00result"}},
+		{string(held.appendDone(nil, []byte("\x00result"))), "dg1d" + owner + "0011a tag of 17 bytes\x00result", stored{Done, tok, held.tag(), "\x00result"}},
 	} {
 		if got := decodeValue(c.golden); c.written != c.golden || got != c.want {
 			t.Errorf("%q is written as %q and read as %+v", c.golden, c.written, got)
@@ -42,7 +42,7 @@ func TestFormat1IsPinned(t *testing.T) {
 func FuzzGoAndLuaReadAValueAlike(f *testing.F) {
 	held := string(newHeldValue(newToken(), "tag"))
 	for _, seed := range []string{
-		"", "1", held, held[:29], held + "x", held + strings.Repeat("w", waiterSize), heldValue(held).done([]byte("r")),
+		"", "1", held, held[:29], held + "x", held + strings.Repeat("w", waiterSize), doneMark + held[len(heldMark):] + "r",
 		held[:tokenEnd] + "+003tag", held[:tokenEnd] + "0x03tag", held[:tokenEnd] + "000Atententent", held[:tokenEnd] + "ffff",
 	} {
 		f.Add(seed)
