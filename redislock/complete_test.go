@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -102,9 +103,16 @@ func TestResultsAwaitingRedisKeepTheirBytes(t *testing.T) {
 
 // The first copy may still be on its way into a socket when the second has been answered.
 func TestAbandonedCompletionKeepsItsBytes(t *testing.T) {
-	for name, abandon := range map[string]error{"resent": io.EOF, "retried": redislock.ErrUnavailable} {
+	for name, c := range map[string]struct {
+		abandon error
+		keep    time.Duration
+	}{
+		"resent":   {io.EOF, time.Hour},
+		"retried":  {redislock.ErrUnavailable, time.Hour},
+		"given up": {redislock.ErrUnavailable, ms},
+	} {
 		t.Run(name, func(t *testing.T) {
-			onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+			onFakeClock(t, func(t *testing.T, _ pair, m *miniredis.Miniredis) {
 				abandoned, client := map[string]redis.Cmder{}, inMemoryClient(t, m)
 				client.AddHook(around(func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
 					_, rest, found := strings.Cut(cmds[0].String(), "result ")
@@ -112,12 +120,13 @@ func TestAbandonedCompletionKeepsItsBytes(t *testing.T) {
 						return next(ctx, cmds)
 					}
 					abandoned[rest[:1]] = cmds[0]
-					return abandon
+					return c.abandon
 				}))
 				l := newLocker(t, client, redislock.WithMinReplicas(0))
 				for i := range 10 {
-					_ = acquire(t, l, fmt.Sprint(i), options{}).Complete(t.Context(), fmt.Append(nil, "result ", i), time.Hour)
-					p.awaitState(t, fmt.Sprint(i), redislock.Done)
+					_ = acquire(t, l, fmt.Sprint(i), options{}).Complete(t.Context(), fmt.Append(nil, "result ", i), c.keep)
+					time.Sleep(time.Second)
+					synctest.Wait()
 				}
 				equal(t, "the abandoned commands", len(abandoned), 10)
 				for i, cmd := range abandoned {

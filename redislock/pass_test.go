@@ -124,3 +124,45 @@ func TestWaiterThatLeavesDuringAPassKeepsNobodyOut(t *testing.T) {
 		})
 	})
 }
+
+func TestPassThatLandsAfterItsCleanUpIsCleanedUpAgain(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+		n.once(slow(1500*ms, 0), nil)
+		is(t, lock.Release(t.Context()), redislock.ErrUnavailable)
+		is(t, (<-waiter).err, redislock.ErrUnavailable)
+		synctest.Wait() // the clean-up finds nothing
+		n.set(down)     // and the release can't be tried again before the pass has landed
+		time.Sleep(time.Second)
+		n.heal()
+		time.Sleep(time.Second)
+		equal(t, "the state", p.status(t, "n").State, redislock.Free)
+	})
+}
+
+func TestWaiterTakesAtOnceANameThatWasGoneAtThePass(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, _ *network) {
+		acquire(t, p.b, "subscribe", options{}) // a new subscription would poll at once
+		refused(t, p.a, "subscribe", options{Wait: time.Second}, redislock.ErrHeld)
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+		is(t, p.rdb.Del(t.Context(), "ns:n").Err(), nil)
+		start := time.Now()
+		is(t, lock.Release(t.Context()), redislock.ErrLost)
+		granted(t, waiter)
+		equal(t, "the time spent polling", time.Since(start), 0)
+	})
+}
+
+func TestLockPastItsMaxHoldDoesNotPassBesideTheWaitersTake(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock := acquire(t, p.a, "n", options{MaxHold: ms})
+		waiter := queue(t.Context(), p.a, waiting)
+		n.once(slow(5*ms, 5*ms), nil)
+		awaitLoss(t, lock)
+		synctest.Wait()
+		is(t, lock.Release(t.Context()), redislock.ErrLost)
+		is(t, granted(t, waiter).Release(t.Context()), nil)
+		time.Sleep(time.Second)
+		equal(t, "the state", p.status(t, "n").State, redislock.Free)
+	})
+}

@@ -60,3 +60,13 @@ func FuzzGoAndLuaReadAValueAlike(f *testing.F) {
 		}
 	})
 }
+
+func TestSmallResultDoesNotKeepALargeOnesMemory(t *testing.T) {
+	held := newHeldValue(newToken(), "")
+	for range 10 { // the pool doesn't always hand back the last one
+		newDoneValue(held, make([]byte, 1<<20)).recycle()
+		if size := cap(newDoneValue(held, nil).bytes); size > 2*len(held) {
+			t.Fatalf("%d bytes keep %d", len(held), size)
+		}
+	}
+}
