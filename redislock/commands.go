@@ -54,6 +54,9 @@ func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 		}
 	}
 	add := func(a asked) {
+		if cmd, isText := a.cmd.(*redis.StringCmd); isText {
+			cmd.SetVal(noAnswerYet)
+		}
 		if ops[a.positions[0]].asking {
 			c.list = append(c.list, redis.NewStatusCmd(ctx, "asking"))
 		}

@@ -1,5 +1,10 @@
 package redislock
 
+import "github.com/redis/go-redis/v9"
+
+// Unwrap returns the last command of a pipeline as it was made.
+func Unwrap(cmd redis.Cmder) redis.Cmder { return cmd.(sendOnce).Cmder }
+
 // Claims counts the calls of Acquire that await their answer, so that a test can wait for them to arrive.
 func (l *Locker) Claims() (n int) {
 	l.mu.Lock()

@@ -133,6 +133,7 @@ func TestBatchContextEndsWithItsOpsOrItsFailure(t *testing.T) {
 		deadline, _ := ctx.Deadline()
 		equal(t, "the deadline", deadline.Sub(start), time.Second)
 		<-ctx.Done()
+		is(t, ctx.Err(), context.DeadlineExceeded)
 		equal(t, "the time until it ended", time.Since(start), time.Second)
 		is(t, (<-stuck).err, redislock.ErrUnavailable)
 		synctest.Wait() // for its clean-up
@@ -140,5 +141,43 @@ func TestBatchContextEndsWithItsOpsOrItsFailure(t *testing.T) {
 		refused(t, l, "broken", options{}, redislock.ErrUnavailable)
 		is(t, (<-contexts).Err(), context.Canceled)
 		acquire(t, l, "later", options{})
+	})
+}
+
+// A pipeline's error is its first command's, and for a SET that got its name that is redis.Nil.
+func TestNilCopiedToAWholePipelineGrantsNoHeldName(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		n, client := new(network), inMemoryClient(t, m)
+		client.AddHook(around(func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+			err := next(ctx, cmds)
+			if errors.Is(err, redis.Nil) {
+				for _, cmd := range cmds {
+					cmd.SetErr(err)
+				}
+			}
+			return err
+		}))
+		client.AddHook(n)
+		l := newLocker(t, client, redislock.WithMinReplicas(0))
+		acquire(t, p.b, "held", options{})
+		take := func(name string) func() error {
+			return func() error { _, err := l.Acquire(t.Context(), name, options{}); return err }
+		}
+		errs := inOneBatch(t, l, n, take("free"), take("held"))
+		is(t, errs[0], nil)
+		is(t, errs[1], redislock.ErrHeld)
+	})
+}
+
+// A circuit breaker's fallback may report success without having asked Redis.
+func TestPipelineThatAHookSkippedIsAnOutage(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		renewed, completed := acquire(t, p.a, "renewed", options{}), acquire(t, p.a, "completed", options{})
+		n.set(func(func()) error { return nil })
+		refused(t, p.a, "free", options{}, redislock.ErrUnavailable)
+		is(t, completed.Complete(t.Context(), nil, time.Hour), redislock.ErrUnavailable)
+		awaitLoss(t, renewed)
+		n.heal()
+		p.awaitState(t, "completed", redislock.Done)
 	})
 }

@@ -39,3 +39,12 @@ type withDeadline struct {
 }
 
 func (c withDeadline) Deadline() (time.Time, bool) { return c.at, true }
+
+// Err tells a timeout from a cancellation, which a circuit breaker would not count.
+func (c withDeadline) Err() error {
+	err := c.Context.Err()
+	if err != nil && !time.Now().Before(c.at) {
+		return context.DeadlineExceeded
+	}
+	return err
+}

@@ -13,8 +13,10 @@ type pass struct {
 }
 
 // mayPass reports whether a waiter is all that the entry has to see to.
+// Not in strict mode, where a missing replica would fail the release with the take.
 func (e *entry) mayPass(h *hold, now instant) bool {
-	return now < h.passUntil && !h.lost && h.degraded == nil && e.waiters.len > 0 && e.settlements.len == 0
+	return now < h.passUntil && !h.lost && h.degraded == nil &&
+		e.waiters.len > 0 && e.settlements.len == 0 && !e.locker.strict()
 }
 
 func (e *entry) passOn(release *settlement, now instant) {
@@ -25,15 +27,33 @@ func (e *entry) passOn(release *settlement, now instant) {
 }
 
 func (p pass) answered(o *op, r reply) {
-	e := p.release.entry
-	if r.yes || r.err != nil {
+	s, e := p.release, p.release.entry
+	switch {
+	case r.err != nil:
+		s.failedPass = o
 		e.answered(o, r)
-	} else {
-		// The lock had been lost. The waiter asks for itself.
+	case !r.yes: // the lock had been lost, so the waiter asks for itself
 		e.attempt, e.asker = nil, nil
 		e.leavePlace()
+	case e.asker == nil: // the waiter has left, and the name must be free when Release returns
+		now := e.locker.clock.now()
+		e.attempt, e.place = nil, ""
+		s.extra, s.giveUpAt = o.value, after(now, o.ttl)
+		s.send(now)
+		return
+	default:
+		e.answered(o, r)
 	}
-	p.release.answered(o, r)
+	s.answered(o, r)
 }
 
 func (p pass) returnedLate(o *op) { p.release.entry.returnedLate(o) }
+
+// cancel leaves the op, with its deadline, to the release alone. One that has been
+// sent is cancelled only by a Resume, which shows that it will be answered no.
+func (p pass) cancel(o *op) {
+	o.to = p.release
+	if o.batch == 0 {
+		o.question = p.release.question
+	}
+}

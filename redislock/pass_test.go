@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/dupguard/dupguard/redislock"
 )
@@ -85,6 +86,7 @@ func TestUnansweredPassLeavesNoToken(t *testing.T) {
 		"ran":         {deaf, down},
 		"ran late":    {slow(1500*ms, 0), nil},
 		"answer late": {slow(0, 1500*ms), nil},
+		"ran between the clean-up and the release's next try": {slow(1010*ms, 4*time.Second), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onNetwork(t, func(t *testing.T, p pair, n *network) {
@@ -95,6 +97,7 @@ func TestUnansweredPassLeavesNoToken(t *testing.T) {
 				n.heal()
 				time.Sleep(time.Second)
 				equal(t, "the state", p.status(t, "n").State, redislock.Free)
+				time.Sleep(5 * time.Second) // for the pipeline to return
 				equal(t, "what is left in the Locker", p.a.Residue(), 0)
 			})
 		})
@@ -106,10 +109,9 @@ func TestWaiterThatLeavesDuringAPassKeepsNobodyOut(t *testing.T) {
 		onNetwork(t, func(t *testing.T, p pair, n *network) {
 			ctx, leave := context.WithCancel(t.Context())
 			lock, gone := aboutToPass(t, p), queue(ctx, p.a, waiting)
-			n.once(func(deliver func()) error { leave(); return slow(ms, 0)(deliver) }, nil)
+			n.once(func(deliver func()) error { leave(); return slow(ms, 0)(deliver) }, slow(ms, 0))
 			is(t, lock.Release(t.Context()), nil)
 			is(t, (<-gone).err, context.Canceled)
-			synctest.Wait()
 			equal(t, "the state", p.status(t, "n").State, redislock.Free)
 		})
 	})
@@ -164,5 +166,60 @@ func TestLockPastItsMaxHoldDoesNotPassBesideTheWaitersTake(t *testing.T) {
 		is(t, granted(t, waiter).Release(t.Context()), nil)
 		time.Sleep(time.Second)
 		equal(t, "the state", p.status(t, "n").State, redislock.Free)
+	})
+}
+
+func TestReleaseKeepsItsDeadlineWhenItsPassIsCalledOff(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*ms)
+		defer cancel()
+		lock := aboutToPass(t, p)
+		queue(ctx, p.a, waiting)
+		n.set(silent)
+		queueTakes(t, p.a, 0)
+		start := time.Now()
+		is(t, lock.Release(t.Context()), redislock.ErrUnavailable)
+		equal(t, "the time taken", time.Since(start), time.Second)
+		n.heal()
+	})
+}
+
+func TestResumeDuringAPassEndsTheRelease(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+		is(t, p.rdb.Del(t.Context(), "ns:n").Err(), nil)
+		ticket, err := acquire(t, p.b, "n", options{}).HandOff(t.Context(), time.Minute)
+		is(t, err, nil)
+		n.once(slow(10*ms, 0), nil)
+		released := make(chan error, 1)
+		go func() { released <- lock.Release(t.Context()) }()
+		synctest.Wait()
+		resumed, err := p.a.Resume(t.Context(), ticket, options{})
+		is(t, err, nil)
+		is(t, <-released, redislock.ErrLost)
+		equal(t, "the waiter's turns", len(waiter), 0)
+		is(t, resumed.Release(t.Context()), nil)
+		granted(t, waiter)
+	})
+}
+
+func TestStrictModeNeverPasses(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, p pair, m *miniredis.Miniredis) {
+		var replicas atomic.Int64
+		client := inMemoryClient(t, m)
+		client.AddHook(around(func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+			last := len(cmds) - 1
+			if cmds[last].Name() != "wait" {
+				return next(ctx, cmds)
+			}
+			redislock.Unwrap(cmds[last]).(*redis.IntCmd).SetVal(replicas.Load())
+			return next(ctx, cmds[:last])
+		}))
+		p.a = newLocker(t, client, redislock.WithMinReplicas(1))
+		replicas.Store(1)
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, waiting)
+		replicas.Store(0)
+		is(t, lock.Release(t.Context()), nil)
+		is(t, (<-waiter).err, redislock.ErrUnavailable)
 	})
 }

@@ -14,7 +14,7 @@ var errNotAsWritten = errors.New("the key is not as its holder wrote it")
 // read turns the commands' results into their ops' replies.
 func (c *commands) read(ops []*op, replies []reply) {
 	for _, a := range c.asked {
-		err := a.cmd.Err()
+		err := errOf(a.cmd)
 		all := reply{yes: err == nil, err: err}
 		switch {
 		case !errors.Is(err, redis.Nil):
@@ -30,6 +30,24 @@ func (c *commands) read(ops []*op, replies []reply) {
 			a.readValues(ops[a.positions[0]], replies)
 		}
 	}
+}
+
+// noAnswerYet is a command's value until Redis has answered it.
+const noAnswerYet = "dg1 unanswered"
+
+var errUnanswered = errors.New("a hook returned without Redis's answer")
+
+// errOf is the command's error, unless its value shows that a hook has made up what would count as yes.
+func errOf(cmd redis.Cmder) error {
+	err := cmd.Err()
+	text, isText := cmd.(*redis.StringCmd)
+	switch {
+	case !isText || text.Val() == "" || (err != nil && !errors.Is(err, redis.Nil)):
+		return err
+	case text.Val() == noAnswerYet:
+		return errUnanswered
+	}
+	return nil // a nil here is another command's, copied to the whole pipeline
 }
 
 func (a asked) readValues(first *op, replies []reply) {

@@ -17,7 +17,8 @@ type settlement struct {
 	retry    *retry   // once it has failed
 	holder   *hold    // nil for a clean-up
 
-	contested bool // this try of a completion may meet a token of our own that is still to be removed
+	failedPass *op  // it may yet run, until this release is answered
+	contested  bool // this try of a completion may meet a token of our own that is still to be removed
 }
 
 func (s *settlement) prepareRelease(key string, value heldValue, lease time.Duration) {
@@ -105,6 +106,9 @@ func (s *settlement) finish(err error) {
 		if l.clock.now()+maxRetryPause >= s.giveUpAt {
 			l.discard(s.key, s.holder.value, s.holder.lease)
 		}
+	}
+	if s.failedPass != nil {
+		s.entry.returnedLate(s.failedPass)
 	}
 	s.link.leave()
 }

@@ -117,10 +117,11 @@ func (e *entry) dropAttempt() {
 	if o == nil {
 		return
 	}
-	e.locker.pipe.withdraw(o)
 	e.attempt, e.asker = nil, nil
 	if p, passing := o.to.(pass); passing {
-		p.release.send(e.locker.clock.now())
+		p.cancel(o)
+	} else {
+		e.locker.pipe.withdraw(o)
 	}
 }
 
