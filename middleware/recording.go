@@ -15,6 +15,7 @@ type recording struct {
 	limit int64
 	outer http.Header // what middleware outside has set; it will do so again on a replay
 
+	values   []string // the fields' values, end to end
 	trailers []string // the names that the handler announced
 	length   string   // its Content-Length
 	dropped  bool     // it is known not to be whole
@@ -36,7 +37,8 @@ func (r *recording) recycle() {
 		return
 	}
 	clear(r.fields)
-	*r = recording{response: response{fields: r.fields[:0], body: r.body[:0]}}
+	clear(r.values)
+	*r = recording{response: response{fields: r.fields[:0], body: r.body[:0]}, values: r.values[:0]}
 	recordings.Put(r)
 }
 
@@ -91,7 +93,8 @@ func (r *recording) addField(name string, values []string) {
 		values = values[len(outer):]
 	}
 	if replayable(name) && (!appended || len(values) > 0) {
-		r.fields = append(r.fields, field{name, slices.Clone(values), appended})
+		r.values = append(r.values, values...)
+		r.fields = append(r.fields, field{name, r.values[len(r.values)-len(values):], appended})
 	}
 }
 
@@ -100,7 +103,7 @@ var neverReplayed = []string{"Set-Cookie", "Connection", "Keep-Alive", "Transfer
 
 func replayable(name string) bool {
 	name = strings.TrimPrefix(name, http.TrailerPrefix)
-	return !slices.ContainsFunc(neverReplayed, func(never string) bool { return strings.EqualFold(never, name) })
+	return !slices.ContainsFunc(neverReplayed, func(never string) bool { return len(never) == len(name) && strings.EqualFold(never, name) })
 }
 
 func (r *recording) add(p []byte) {

@@ -64,7 +64,7 @@ func TestCompletionIsAPlainSetWhereTheServerHasIfEq(t *testing.T) {
 				var waiter <-chan outcome
 				if c.waiter {
 					waiter = acquireAsync(ctx, p.b, name, waiting)
-					p.awaitLine(t, name, 1)
+					p.awaitLine(t, name)
 				}
 				sent.take()
 				is(t, lock.Complete(ctx, []byte(name), time.Hour), nil)

@@ -177,7 +177,7 @@ func TestFullRedisStillSettlesAndReports(t *testing.T) {
 			p, ctx := onServer(t, build.Start(t)), t.Context()
 			done, lost, freed := acquire(t, p.a, "done", options{}), acquire(t, p.a, "lost", options{}), acquire(t, p.a, "freed", options{})
 			waiter := acquireAsync(ctx, p.b, "freed", waiting)
-			p.awaitLine(t, "freed", 1)
+			p.awaitLine(t, "freed")
 			is(t, p.rdb.Del(ctx, "ns:lost").Err(), nil)
 			is(t, p.rdb.ConfigSet(ctx, "maxmemory", "1").Err(), nil)
 

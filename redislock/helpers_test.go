@@ -210,7 +210,7 @@ func (p pair) awaitState(t *testing.T, name string, want redislock.State) {
 	eventually(t, name+" to be "+string(want), func() bool { return p.status(t, name).State == want })
 }
 
-func (p pair) awaitLine(t *testing.T, name string, lockers int) {
+func (p pair) awaitLine(t *testing.T, name string) {
 	t.Helper()
-	eventually(t, "the line for "+name, func() bool { return p.status(t, name).Waiting == lockers })
+	eventually(t, "the line for "+name, func() bool { return p.status(t, name).Waiting == 1 })
 }

@@ -222,7 +222,7 @@ func testHandOff(t *testing.T, p pair, name string) {
 	ctx := t.Context()
 	lock := acquire(t, p.a, name, options{Tag: "tag"})
 	waiter := acquireAsync(ctx, p.b, name, waiting)
-	p.awaitLine(t, name, 1)
+	p.awaitLine(t, name)
 	ticket, err := lock.HandOff(ctx, time.Hour)
 	is(t, err, nil)
 	is(t, lock.Context().Err(), nil)

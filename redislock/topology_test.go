@@ -159,7 +159,7 @@ func TestEveryWriteWorksInAHalfMovedSlot(t *testing.T) {
 
 				for name, lock := range locks {
 					waiter := acquireAsync(ctx, p.b, name, waiting)
-					p.awaitLine(t, name, 1)
+					p.awaitLine(t, name)
 					is(t, lock.Release(ctx), nil)
 					ticket, err := granted(t, waiter).HandOff(ctx, time.Minute)
 					is(t, err, nil)
