@@ -57,7 +57,7 @@ func (b *batch) context(l *Locker) context.Context {
 }
 
 func (b *batch) fail(err error) {
-	b.limit.end() // a hook may have given up on a call that has yet to start
+	b.limit.end(nil) // a hook may have given up on a call that has yet to start
 	for i := range b.replies {
 		b.replies[i] = reply{err: err}
 	}

@@ -20,7 +20,7 @@ type commands struct {
 
 	// Reused from batch to batch. When one grows, the commands made so far keep the old array.
 	args     []any
-	sets     []redis.StringCmd
+	texts    []textCmd
 	values   []byte
 	ttl      time.Duration
 	boxedTTL any
@@ -37,8 +37,8 @@ func (c *commands) reset() {
 	clear(c.list)
 	clear(c.asked)
 	clear(c.args)
-	clear(c.sets)
-	c.list, c.asked, c.args, c.sets = c.list[:0], c.asked[:0], c.args[:0], c.sets[:0]
+	clear(c.texts)
+	c.list, c.asked, c.args, c.texts = c.list[:0], c.asked[:0], c.args[:0], c.texts[:0]
 	c.values, c.plain = c.values[:0], c.plain[:0]
 	for k := range c.byKind {
 		c.byKind[k] = c.byKind[k][:0]
@@ -54,9 +54,6 @@ func (c *commands) build(ctx context.Context, p *pipe, ops []*op) {
 		}
 	}
 	add := func(a asked) {
-		if cmd, isText := a.cmd.(*redis.StringCmd); isText {
-			cmd.SetVal(noAnswerYet)
-		}
 		if ops[a.positions[0]].asking {
 			c.list = append(c.list, redis.NewStatusCmd(ctx, "asking"))
 		}
@@ -90,19 +87,24 @@ func (c *commands) set(ctx context.Context, o *op) redis.Cmder {
 	} else {
 		c.args = append(c.args, "set", &o.key, o.done.bytes, "ifeq", &o.extra, "px", c.millis(o.ttl))
 	}
-	c.sets = append(c.sets, redis.StringCmd{})
-	set := &c.sets[len(c.sets)-1]
-	*set = *redis.NewStringCmd(ctx, slices.Clip(c.args[start:])...)
-	return set
+	return c.text(ctx, start)
+}
+
+// text makes a command of the arguments from start on.
+func (c *commands) text(ctx context.Context, start int) redis.Cmder {
+	c.texts = append(c.texts, textCmd{})
+	cmd := &c.texts[len(c.texts)-1]
+	cmd.StringCmd = *redis.NewStringCmd(ctx, slices.Clip(c.args[start:])...)
+	cmd.SetVal(noAnswerYet)
+	return cmd
 }
 
 func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []int) redis.Cmder {
 	first, start := ops[positions[0]], len(c.args)
-	args := func() []any { return slices.Clip(c.args[start:]) }
 	if first.kind == opPeek {
 		c.args = append(c.args, "mget")
 		c.addKeys(ops, positions)
-		return redis.NewSliceCmd(ctx, args()...)
+		return redis.NewSliceCmd(ctx, slices.Clip(c.args[start:])...)
 	}
 
 	if s := &scripts[first.kind]; slices.ContainsFunc(positions, func(i int) bool { return ops[i].withText }) {
@@ -126,7 +128,7 @@ func (c *commands) command(ctx context.Context, p *pipe, ops []*op, positions []
 	default:
 		c.args = append(c.args, &first.value, c.millis(first.ttl), &first.extra)
 	}
-	return redis.NewStringCmd(ctx, args()...)
+	return c.text(ctx, start)
 }
 
 func (c *commands) addKeys(ops []*op, positions []int) {

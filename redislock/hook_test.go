@@ -160,12 +160,16 @@ func TestNilCopiedToAWholePipelineGrantsNoHeldName(t *testing.T) {
 		client.AddHook(n)
 		l := newLocker(t, client, redislock.WithMinReplicas(0))
 		acquire(t, p.b, "held", options{})
+		is(t, p.rdb.Set(t.Context(), "ns:empty", "", 0).Err(), nil)
+		is(t, p.rdb.HSet(t.Context(), "ns:hash", "field", "value").Err(), nil)
 		take := func(name string) func() error {
 			return func() error { _, err := l.Acquire(t.Context(), name, options{}); return err }
 		}
-		errs := inOneBatch(t, l, n, take("free"), take("held"))
+		errs := inOneBatch(t, l, n, take("free"), take("held"), take("empty"), take("hash"))
 		is(t, errs[0], nil)
-		is(t, errs[1], redislock.ErrHeld)
+		for _, err := range errs[1:] {
+			is(t, err, redislock.ErrHeld)
+		}
 	})
 }
 

@@ -10,16 +10,16 @@ import (
 // no timer of its own, and until it has ended it serves one batch after another.
 type limit struct {
 	ctx   context.Context
-	end   context.CancelFunc
+	end   context.CancelCauseFunc
 	alarm alarm
 }
 
-func (lm *limit) ring(instant) { lm.end() }
+func (lm *limit) ring(instant) { lm.end(context.DeadlineExceeded) }
 
 func (p *pipe) startLimit(deadline instant) *limit {
 	lm := pop(&p.spareLimits)
 	if lm.ctx == nil {
-		lm.ctx, lm.end = context.WithCancel(p.locker.background)
+		lm.ctx, lm.end = context.WithCancelCause(p.locker.background)
 	}
 	p.locker.clock.set(&lm.alarm, lm, deadline)
 	return lm
@@ -41,10 +41,4 @@ type withDeadline struct {
 func (c withDeadline) Deadline() (time.Time, bool) { return c.at, true }
 
 // Err tells a timeout from a cancellation, which a circuit breaker would not count.
-func (c withDeadline) Err() error {
-	err := c.Context.Err()
-	if err != nil && !time.Now().Before(c.at) {
-		return context.DeadlineExceeded
-	}
-	return err
-}
+func (c withDeadline) Err() error { return context.Cause(c.Context) }

@@ -47,7 +47,8 @@ func (k *Lock) Degraded() error {
 // has answered, except for a degraded lock.
 //
 // The error is [ErrLost] if the lock had ended before, or [ErrUnavailable], after
-// which the release is tried again in the background.
+// which the release is tried again in the background. It takes a second round trip
+// if the name was passed to a waiter that left meanwhile.
 func (k *Lock) Release(context.Context) error {
 	if k == nil {
 		return errNoLock

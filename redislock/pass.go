@@ -30,15 +30,17 @@ func (p pass) answered(o *op, r reply) {
 	s, e := p.release, p.release.entry
 	switch {
 	case r.err != nil:
-		s.failedPass = o
 		e.answered(o, r)
+		if e.holder == nil { // else the waiter has failed open, and the token is its to settle
+			s.failedPass = o
+		}
 	case !r.yes: // the lock had been lost, so the waiter asks for itself
 		e.attempt, e.asker = nil, nil
 		e.leavePlace()
 	case e.asker == nil: // the waiter has left, and the name must be free when Release returns
 		now := e.locker.clock.now()
 		e.attempt, e.place = nil, ""
-		s.extra, s.giveUpAt = o.value, after(now, o.ttl)
+		s.extra, s.giveUpAt, s.passed = o.value, after(now, o.ttl), true
 		s.send(now)
 		return
 	default:

@@ -223,3 +223,26 @@ func TestStrictModeNeverPasses(t *testing.T) {
 		is(t, (<-waiter).err, redislock.ErrUnavailable)
 	})
 }
+
+func TestLockThatWasPassedOnIsNotReportedLost(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		ctx, leave := context.WithCancel(t.Context())
+		lock := aboutToPass(t, p)
+		queue(ctx, p.a, options{Wait: patience, MaxHold: 100 * ms})
+		is(t, acquire(t, p.b, "load release", options{}).Release(t.Context()), nil)
+		n.once(func(deliver func()) error { leave(); return slow(0, 150*ms)(deliver) }, nil)
+		is(t, lock.Release(t.Context()), nil)
+	})
+}
+
+func TestCloseLeavesTheKeyOfAWaiterThatFailedOpenAfterAPass(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		lock, waiter := aboutToPass(t, p), queue(t.Context(), p.a, options{Wait: patience, FailOpen: true})
+		n.once(deaf, down)
+		is(t, lock.Release(t.Context()), redislock.ErrUnavailable)
+		is(t, granted(t, waiter).Degraded(), redislock.ErrUnavailable)
+		n.heal()
+		is(t, p.a.Close(), nil)
+		equal(t, "the state", p.status(t, "n").State, redislock.Held)
+	})
+}

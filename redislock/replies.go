@@ -32,24 +32,6 @@ func (c *commands) read(ops []*op, replies []reply) {
 	}
 }
 
-// noAnswerYet is a command's value until Redis has answered it.
-const noAnswerYet = "dg1 unanswered"
-
-var errUnanswered = errors.New("a hook returned without Redis's answer")
-
-// errOf is the command's error, unless its value shows that a hook has made up what would count as yes.
-func errOf(cmd redis.Cmder) error {
-	err := cmd.Err()
-	text, isText := cmd.(*redis.StringCmd)
-	switch {
-	case !isText || text.Val() == "" || (err != nil && !errors.Is(err, redis.Nil)):
-		return err
-	case text.Val() == noAnswerYet:
-		return errUnanswered
-	}
-	return nil // a nil here is another command's, copied to the whole pipeline
-}
-
 func (a asked) readValues(first *op, replies []reply) {
 	switch cmd := a.cmd.(type) {
 	case *redis.SliceCmd:
@@ -58,7 +40,7 @@ func (a asked) readValues(first *op, replies []reply) {
 				replies[a.positions[n]] = reply{value: value}
 			}
 		}
-	case *redis.StringCmd:
+	case *textCmd:
 		if !first.kind.shared() {
 			replies[a.positions[0]] = reply{yes: first.wrote(cmd.Val()), value: cmd.Val()}
 			return

@@ -17,6 +17,7 @@ type settlement struct {
 	retry    *retry   // once it has failed
 	holder   *hold    // nil for a clean-up
 
+	passed     bool // the holder's own token is known to have gone; this frees the waiter's
 	failedPass *op  // it may yet run, until this release is answered
 	contested  bool // this try of a completion may meet a token of our own that is still to be removed
 }
@@ -71,7 +72,7 @@ func (s *settlement) send(now instant) {
 func (s *settlement) answered(o *op, r reply) {
 	err := r.err
 	switch {
-	case err != nil || r.yes:
+	case err != nil || r.yes || s.passed:
 	case s.kind == opComplete && s.contested:
 		err = errCleaningUp
 	case s.kind == opComplete || o.resends == 0: // a resent release finds the key gone, by its own doing
