@@ -12,7 +12,6 @@ type batch struct {
 	bytes    int
 	taken    instant
 	deadline instant // of its youngest op
-	limit    *limit  // nil if there are no ops
 	commands commands
 }
 
@@ -52,12 +51,12 @@ func (b *batch) fill(queue []*op, p *pipe) []*op {
 	return queue[:0]
 }
 
-func (b *batch) context(l *Locker) context.Context {
-	return withDeadline{b.limit.ctx, l.clock.start.Add(b.deadline)}
+// context keeps the client from starting on a batch whose ops have all timed out.
+func (b *batch) context(l *Locker) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(l.background, b.deadline-l.clock.now())
 }
 
 func (b *batch) fail(err error) {
-	b.limit.end(nil) // a hook may have given up on a call that has yet to start
 	for i := range b.replies {
 		b.replies[i] = reply{err: err}
 	}

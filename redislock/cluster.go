@@ -46,7 +46,8 @@ func (c *cluster) enqueue(o *op) {
 
 // carry finds each op's node.
 func (c *cluster) carry(b *batch) {
-	ctx := b.context(c.pipe.locker)
+	ctx, cancel := b.context(c.pipe.locker)
+	defer cancel()
 	listed := false
 	for _, o := range b.ops {
 		if o.redirect == "" {

@@ -132,8 +132,11 @@ func TestBatchContextEndsWithItsOpsOrItsFailure(t *testing.T) {
 		ctx := <-contexts
 		deadline, _ := ctx.Deadline()
 		equal(t, "the deadline", deadline.Sub(start), time.Second)
-		<-ctx.Done()
+		derived, cancel := context.WithCancel(ctx)
+		defer cancel()
+		<-derived.Done()
 		is(t, ctx.Err(), context.DeadlineExceeded)
+		is(t, derived.Err(), context.DeadlineExceeded)
 		equal(t, "the time until it ended", time.Since(start), time.Second)
 		is(t, (<-stuck).err, redislock.ErrUnavailable)
 		synctest.Wait() // for its clean-up

@@ -130,9 +130,6 @@ func (ln *lane) gather(b *batch) {
 	b.taken = l.clock.now()
 	ln.urgent = b.fill(ln.urgent, p)
 	ln.takes = b.fill(ln.takes, p)
-	if len(b.ops) > 0 {
-		b.limit = p.startLimit(b.deadline)
-	}
 	ln.lastTaken, ln.gathering = b.taken, false
 	ln.crowded.Store(len(b.ops) > 1 || ln.flights > 1)
 	ln.launch()
@@ -144,10 +141,6 @@ func (ln *lane) land(b *batch) (more bool) {
 	l.mu.Lock()
 	defer l.unlock()
 	ln.pipe.landed = l.clock.now()
-	if b.limit != nil {
-		ln.pipe.stopLimit(b.limit)
-		b.limit = nil
-	}
 	switch took := ln.pipe.landed - b.taken; {
 	case took >= ln.pipe.stalledAfter() && ln.extraFlights > 0:
 		ln.extraFlights--

@@ -39,7 +39,8 @@ func (n *node) enqueue(o *op) {
 }
 
 func (n *node) carry(b *batch) {
-	ctx := b.context(n.pipe.locker)
+	ctx, cancel := b.context(n.pipe.locker)
+	defer cancel()
 	wait, err := n.waitCommand(ctx, b)
 	if err != nil {
 		b.fail(err)

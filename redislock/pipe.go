@@ -17,9 +17,7 @@ type pipe struct {
 	batches uint64  // how many have been taken
 	landed  instant // when the last one returned
 	failing bool
-
-	spareOps    []*op
-	spareLimits []*limit
+	spare   []*op
 
 	// What this server turned out to lack. Batches read these without the mutex.
 	noSetGet   atomic.Bool // SET NX GET came with Redis 7
@@ -36,19 +34,13 @@ func (p *pipe) init(l *Locker) {
 	}
 }
 
-// pop returns a spare, or else a new zero value.
-func pop[T any](spares *[]*T) *T {
-	last := len(*spares) - 1
-	if last < 0 {
-		return new(T)
-	}
-	spare := (*spares)[last]
-	*spares = (*spares)[:last]
-	return spare
-}
-
 func (p *pipe) newOp(q question, to receiver) *op {
-	o := pop(&p.spareOps)
+	var o *op
+	if last := len(p.spare) - 1; last >= 0 {
+		o, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		o = new(op)
+	}
 	o.question, o.to = q, to
 	return o
 }
@@ -56,9 +48,9 @@ func (p *pipe) newOp(q question, to receiver) *op {
 // recycle is only for an op that was answered by its own batch. Any other may still be in a queue or in flight,
 // and so may the first copy of one that was resent.
 func (p *pipe) recycle(o *op) {
-	if o.resends == 0 && len(p.spareOps) < maxSpareOps {
+	if o.resends == 0 && len(p.spare) < maxSpareOps {
 		*o = op{}
-		p.spareOps = append(p.spareOps, o)
+		p.spare = append(p.spare, o)
 	}
 }
 
