@@ -18,48 +18,52 @@ import (
 	"github.com/dupguard/dupguard/redislock"
 )
 
-// breaker fails pipelines without touching their commands, as a circuit breaker does.
-type breaker struct{ passThrough }
+// pipelineHook is a client hook made of one function.
+type pipelineHook struct {
+	passThrough
+	handle pipelineHandler
+}
 
-func (breaker) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(context.Context, []redis.Cmder) error { return errors.New("circuit open") }
+type pipelineHandler func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error
+
+func around(handle pipelineHandler) redis.Hook { return pipelineHook{handle: handle} }
+
+func (h pipelineHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error { return h.handle(ctx, cmds, next) }
+}
+
+// breaker fails pipelines without touching their commands, as a circuit breaker does.
+func breaker(context.Context, []redis.Cmder, redis.ProcessPipelineHook) error {
+	return errors.New("circuit open")
 }
 
 func TestErrorFromAHookIsAnOutage(t *testing.T) {
 	client := redistest.Start(t).Client(t)
-	client.AddHook(breaker{})
+	client.AddHook(around(breaker))
 	refused(t, newLocker(t, client, redislock.WithMinReplicas(0)), "n", options{}, redislock.ErrUnavailable)
 }
 
 // halfway is a breaker that gives up when only the first command has its answer.
-type halfway struct{ passThrough }
-
-func (halfway) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(_ context.Context, cmds []redis.Cmder) error {
-		cmds[0].SetErr(redis.Nil)
-		return errors.New("breaker: timeout")
-	}
+func halfway(_ context.Context, cmds []redis.Cmder, _ redis.ProcessPipelineHook) error {
+	cmds[0].SetErr(redis.Nil)
+	return errors.New("breaker: timeout")
 }
 
 func TestHalfAnsweredPipelineIsAnOutage(t *testing.T) {
 	client := redistest.Start(t).Client(t)
-	client.AddHook(halfway{})
+	client.AddHook(around(halfway))
 	refused(t, newLocker(t, client, redislock.WithMinReplicas(0)), "n", options{}, redislock.ErrUnavailable)
 }
 
 // impatient is a circuit breaker with a timeout, like hystrix.Do: the call goes on after it has returned.
-type impatient struct{ passThrough }
-
-func (impatient) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		done := make(chan error, 1)
-		go func() { done <- next(ctx, cmds) }()
-		select {
-		case err := <-done:
-			return err
-		case <-time.After(200 * ms):
-			return errors.New("breaker: timeout")
-		}
+func impatient(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error {
+	done := make(chan error, 1)
+	go func() { done <- next(ctx, cmds) }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(200 * ms):
+		return errors.New("breaker: timeout")
 	}
 }
 
@@ -85,7 +89,7 @@ func TestReplyToAnAbandonedPipelineReachesNoOtherOp(t *testing.T) {
 			return lagging{conn, &lag}, err
 		}})
 		t.Cleanup(func() { time.Sleep(time.Second); _ = client.Close() })
-		client.AddHook(impatient{})
+		client.AddHook(around(impatient))
 		l := newLocker(t, client, redislock.WithMinReplicas(0))
 		acquire(t, p.b, "held", options{Lease: time.Hour})
 		for i := range 20 { // the pool of batches doesn't always hand back the last one
@@ -97,16 +101,6 @@ func TestReplyToAnAbandonedPipelineReachesNoOtherOp(t *testing.T) {
 			time.Sleep(time.Second)
 		}
 	})
-}
-
-// around is a client hook made of one function.
-type around func(ctx context.Context, cmds []redis.Cmder, next redis.ProcessPipelineHook) error
-
-func (around) DialHook(next redis.DialHook) redis.DialHook          { return next }
-func (around) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (a around) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error { return a(ctx, cmds, next) }
 }
 
 func TestBatchContextEndsWithItsOpsOrItsFailure(t *testing.T) {
