@@ -103,7 +103,7 @@ var neverReplayed = []string{"Set-Cookie", "Connection", "Keep-Alive", "Transfer
 
 func replayable(name string) bool {
 	name = strings.TrimPrefix(name, http.TrailerPrefix)
-	return !slices.ContainsFunc(neverReplayed, func(never string) bool { return len(never) == len(name) && strings.EqualFold(never, name) })
+	return !slices.ContainsFunc(neverReplayed, func(never string) bool { return strings.EqualFold(never, name) })
 }
 
 func (r *recording) add(p []byte) {

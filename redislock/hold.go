@@ -58,8 +58,10 @@ func (h *hold) finishWork() {
 	}
 }
 
+func (h *hold) intact() bool { return !h.lost && h.degraded == nil }
+
 // likelyAsWritten reports whether the key should have the hold's value, with no line after it.
-func (h *hold) likelyAsWritten() bool { return !h.lost && h.degraded == nil && !h.waitedFor }
+func (h *hold) likelyAsWritten() bool { return h.intact() && !h.waitedFor }
 
 func (h *hold) taken() TakenError {
 	return TakenError{Name: h.locker.nameOf(h.key), Tag: h.value.tag()}

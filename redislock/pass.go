@@ -15,8 +15,7 @@ type pass struct {
 // mayPass reports whether a waiter is all that the entry has to see to.
 // Not in strict mode, where a missing replica would fail the release with the take.
 func (e *entry) mayPass(h *hold, now instant) bool {
-	return now < h.passUntil && !h.lost && h.degraded == nil &&
-		e.waiters.len > 0 && e.settlements.len == 0 && !e.locker.strict()
+	return now < h.passUntil && h.intact() && e.waiters.len > 0 && e.settlements.len == 0 && !e.locker.strict()
 }
 
 func (e *entry) passOn(release *settlement, now instant) {
