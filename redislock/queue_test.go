@@ -57,6 +57,23 @@ func TestRenewalsDoNotWaitForStuckAcquires(t *testing.T) {
 	})
 }
 
+func TestLargeResultsHoldUpNeitherRenewalsNorAcquires(t *testing.T) {
+	onNetwork(t, func(t *testing.T, p pair, n *network) {
+		bystander := acquire(t, p.a, "bystander", options{Lease: 300 * ms})
+		for i := range redislock.Flights {
+			lock := acquire(t, p.a, fmt.Sprint(i), options{})
+			n.once(silent, nil)
+			go func() { _ = lock.Complete(t.Context(), make([]byte, 1<<20), time.Hour) }()
+			synctest.Wait()
+		}
+		start := time.Now()
+		acquire(t, p.a, "small", options{})
+		equal(t, "time on the fake clock", time.Since(start), 0)
+		time.Sleep(900 * ms)
+		is(t, bystander.Context().Err(), nil)
+	})
+}
+
 func TestSlowLinkHasSeveralBatchesInFlight(t *testing.T) {
 	onNetwork(t, func(t *testing.T, p pair, n *network) {
 		n.set(slow(5*ms, 5*ms))
